@@ -1,0 +1,5 @@
+foreach(kind IN ITEMS cpu cuda)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${kind}/CMakeLists.txt)
+    add_subdirectory(${kind})
+  endif()
+endforeach()

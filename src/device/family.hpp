@@ -1,0 +1,96 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "device/device_info.hpp"
+#include "device/program.hpp"
+#include "problem/config.hpp"
+#include "problem/op.hpp"
+
+namespace fmha {
+
+/// A tensor in the device's memory. Its sizes are the problem's.
+struct TensorView {
+  void* data = nullptr;
+  Extents strides{};
+};
+
+struct Arguments {
+  std::span<const TensorView> tensors;  ///< In the order of tensors_of().
+  void* workspace = nullptr;  ///< Zeroed before a kernel's first launch, then left to the kernel.
+  void* stream = nullptr;     ///< The device's native stream; null on a CPU.
+};
+
+struct CacheCounts {
+  std::int64_t hits = 0;
+  std::int64_t misses = 0;
+};
+
+/// One config of a family, loaded for one problem.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+
+  /// On a GPU, queues the work on the stream, and neither allocates nor waits.
+  virtual void launch(const Arguments& arguments) = 0;
+  [[nodiscard]] virtual std::int64_t workspace_bytes() const { return 0; }
+  [[nodiscard]] virtual CacheCounts tensor_map_counts() const { return {}; }
+};
+
+/// A problem on a device: what a family plans for.
+struct Task {
+  const Problem& problem;
+  const DeviceInfo& device;
+};
+
+/// A kernel with tunable parameters. Built-in kernels and vendor baselines all come through this
+/// interface, so that all are checked and timed by the same code. Only load() touches the device.
+class Family {
+ public:
+  virtual ~Family() = default;
+
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual DeviceKind device_kind() const = 0;
+  /// A baseline runs only when asked for, and is never a winner.
+  [[nodiscard]] virtual bool is_baseline() const { return false; }
+  /// Changes whenever the code that runs does, which makes stored results stale.
+  [[nodiscard]] virtual std::string source_hash() const = 0;
+  /// The name and version of what compiles the kernel.
+  [[nodiscard]] virtual std::string compiler() const = 0;
+  [[nodiscard]] virtual std::vector<std::string> parameters() const = 0;
+
+  /// Why no config can run the task, naming the shape key at fault; nothing if some can.
+  [[nodiscard]] virtual std::optional<std::string> unsupported(const Task& task) const = 0;
+
+  // The rest take supported tasks only.
+
+  /// `given`, with a value that suits it for each parameter it lacks. An empty config gives the
+  /// family's default, which is feasible. `given` may hold any values, however absurd.
+  [[nodiscard]] virtual Config complete(const Task& task, Config given) const = 0;
+  /// Why a complete config cannot run, with the numbers; nothing if it can.
+  [[nodiscard]] virtual std::optional<std::string> infeasible(const Task& task,
+                                                              const Config& config) const = 0;
+  /// What to compile for a feasible config; nothing if the kernel is built already.
+  [[nodiscard]] virtual std::optional<Program> program(const Task& /*task*/,
+                                                       const Config& /*config*/) const {
+    return std::nullopt;
+  }
+  /// The shared memory that a launch asks for, which the compiler cannot report.
+  [[nodiscard]] virtual std::int64_t dynamic_shared_bytes(const Task& /*task*/,
+                                                          const Config& /*config*/) const {
+    return 0;
+  }
+  /// Loads a feasible config on the current device. `image` is its program(), compiled.
+  [[nodiscard]] virtual std::unique_ptr<Kernel> load(const Task& task, const Config& config,
+                                                     std::string_view image) const = 0;
+};
+
+using Families = std::vector<std::shared_ptr<const Family>>;
+
+}  // namespace fmha

@@ -1,0 +1,156 @@
+// Attention's defaults, tensors and counts.
+
+#include <algorithm>
+
+#include "problem/error.hpp"
+#include "problem/op_rules.hpp"
+
+namespace fmha {
+namespace {
+
+using std::int64_t;
+using std::to_string;
+
+/// Takes the batch and the longest length from a ragged batch's list, and holds them to it.
+void complete_ragged(const std::string& side, const std::vector<int64_t>& lengths, int64_t& batch,
+                     int64_t& longest) {
+  if (lengths.empty()) return;
+  const std::string key = "seqlens_" + side;
+  const auto count = static_cast<int64_t>(lengths.size());
+  if (batch != 0 && batch != count) {
+    throw InputError(key + " has " + to_string(count) + " lengths, but batch is " +
+                     to_string(batch));
+  }
+  batch = count;
+  for (const int64_t length : lengths) {
+    if (length < 0) throw InputError(key + " has a negative length (" + to_string(length) + ")");
+  }
+  const int64_t most = *std::max_element(lengths.begin(), lengths.end());
+  if (longest != 0 && longest < most) {
+    throw InputError(key + " has a length of " + to_string(most) + ", above seqlen_" + side + " (" +
+                     to_string(longest) + ")");
+  }
+  longest = std::max(longest, most);
+}
+
+void complete(Problem& p) {
+  // One length, or one list of them, describes self-attention.
+  if (p.seqlen_k == 0 && p.seqlens_k.empty()) {
+    p.seqlen_k = p.seqlen_q;
+    p.seqlens_k = p.seqlens_q;
+  }
+  complete_ragged("q", p.seqlens_q, p.batch, p.seqlen_q);
+  complete_ragged("k", p.seqlens_k, p.batch, p.seqlen_k);
+  if (p.batch == 0) p.batch = 1;
+  if (p.kv_heads == 0) p.kv_heads = p.heads;
+  if (p.head_dim_v == 0) p.head_dim_v = p.head_dim;
+
+  require_size("batch", p.batch);
+  require_size("heads", p.heads);
+  require_size("kv_heads", p.kv_heads);
+  require_size("seqlen_q", p.seqlen_q);
+  require_size("seqlen_k", p.seqlen_k);
+  require_size("head_dim", p.head_dim);
+  require_size("head_dim_v", p.head_dim_v);
+  if (p.heads % p.kv_heads != 0) {
+    throw InputError("heads (" + to_string(p.heads) + ") is not a multiple of kv_heads (" +
+                     to_string(p.kv_heads) + ")");
+  }
+  if (p.window) {
+    require_size("window", *p.window);
+    if (p.mask == Mask::none) throw InputError("window needs a causal mask; add mask: causal");
+  }
+  if (p.page_size) require_size("page_size", *p.page_size);
+  if (p.softcap) require_positive("softcap", *p.softcap);
+  if (p.scale) {
+    require_positive("scale", *p.scale);
+    // Kernels take the scale in single precision, so the default written out is the default.
+    const auto given = static_cast<float>(*p.scale);
+    if (given == static_cast<float>(1 / std::sqrt(static_cast<double>(p.head_dim))))
+      p.scale.reset();
+  }
+  require_countable({p.batch, p.heads, p.seqlen_q, p.seqlen_k, p.head_dim + p.head_dim_v});
+}
+
+std::vector<TensorSpec> tensors(const Problem& p) {
+  const auto laid_out = [&](std::string_view name, Role role, int64_t heads, int64_t length,
+                            int64_t width) {
+    if (p.layout == Layout::bhsd) {
+      return contiguous_tensor(name, role, p.dtype, {p.batch, heads, length, width});
+    }
+    TensorSpec spec = contiguous_tensor(name, role, p.dtype, {p.batch, length, heads, width});
+    std::swap(spec.sizes[1], spec.sizes[2]);
+    std::swap(spec.strides[1], spec.strides[2]);
+    return spec;
+  };
+  std::vector specs{laid_out("q", Role::input, p.heads, p.seqlen_q, p.head_dim),
+                    laid_out("k", Role::input, p.kv_heads, p.seqlen_k, p.head_dim),
+                    laid_out("v", Role::input, p.kv_heads, p.seqlen_k, p.head_dim_v),
+                    laid_out("o", Role::output, p.heads, p.seqlen_q, p.head_dim_v)};
+  if (p.sinks) specs.push_back(contiguous_tensor("sinks", Role::input, DType::fp32, {p.heads}));
+  if (p.lse) {
+    specs.push_back(
+        contiguous_tensor("lse", Role::output, DType::fp32, {p.batch, p.heads, p.seqlen_q}));
+  }
+  return specs;
+}
+
+/// What one head attends over, summed over the batch.
+struct Extent {
+  int64_t queries = 0;
+  int64_t keys = 0;  ///< Those that some query sees.
+  int64_t pairs = 0;
+};
+
+/// The sum of clamp(x, 0, cap) over all whole x up to `last`.
+int64_t clamped_sum(int64_t last, int64_t cap) {
+  const int64_t rising = std::clamp<int64_t>(last, 0, cap);
+  return rising * (rising + 1) / 2 + std::max<int64_t>(last - cap, 0) * cap;
+}
+
+Extent sequence_extent(const Problem& p, int64_t queries, int64_t keys) {
+  if (queries == 0) return {};
+  if (p.mask == Mask::none) return {queries, keys, queries * keys};
+  // Query i sees the keys below clamp(i + 1 + shift), less those below clamp(i + 1 + shift -
+  // window).
+  const auto keys_below = [&](int64_t shift) {
+    return clamped_sum(queries + shift, keys) - clamped_sum(shift, keys);
+  };
+  const int64_t shift = p.mask == Mask::causal ? keys - queries : 0;
+  const int64_t window = p.window.value_or(queries + keys);
+  const int64_t first = std::clamp<int64_t>(1 + shift - window, 0, keys);
+  const int64_t end = std::clamp<int64_t>(queries + shift, 0, keys);
+  return {queries, end - first, keys_below(shift) - keys_below(shift - window)};
+}
+
+Extent batch_extent(const Problem& p) {
+  const bool ragged = !p.seqlens_q.empty() || !p.seqlens_k.empty();
+  const int64_t repeats = ragged ? 1 : p.batch;
+  Extent total;
+  for (int64_t b = 0; b < p.batch / repeats; ++b) {
+    const Extent one = sequence_extent(p, p.seqlens_q.empty() ? p.seqlen_q : p.seqlens_q[b],
+                                       p.seqlens_k.empty() ? p.seqlen_k : p.seqlens_k[b]);
+    total.queries += one.queries * repeats;
+    total.keys += one.keys * repeats;
+    total.pairs += one.pairs * repeats;
+  }
+  return total;
+}
+
+int64_t flops(const Problem& p) {
+  return 2 * (p.head_dim + p.head_dim_v) * p.heads * batch_extent(p).pairs;
+}
+
+int64_t bytes(const Problem& p) {
+  const Extent extent = batch_extent(p);
+  const int64_t rows = p.heads * extent.queries + p.kv_heads * extent.keys;
+  const int64_t floats = (p.sinks ? p.heads : 0) + (p.lse ? p.heads * extent.queries : 0);
+  return rows * (p.head_dim + p.head_dim_v) * element_bytes(p.dtype) +
+         floats * element_bytes(DType::fp32);
+}
+
+}  // namespace
+
+const OpRules attention_rules{complete, tensors, flops, bytes};
+
+}  // namespace fmha

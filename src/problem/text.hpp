@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fmha {
+
+/// The parts of `text` between separators. Empty text has no parts.
+[[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// "1.5 GiB", "227 KiB", "96 bytes".
+[[nodiscard]] std::string format_bytes(std::int64_t bytes);
+
+/// 16 hex digits that name a content (64-bit FNV-1a). It tells edits apart; it is no signature.
+[[nodiscard]] std::string content_hash(std::string_view text);
+
+}  // namespace fmha

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "problem/result.hpp"
+
+namespace fmha {
+
+enum class Format { table, json, csv, markdown };
+constexpr std::array<std::string_view, 4> names(Format) {
+  return {"table", "json", "csv", "markdown"};
+}
+
+// Each returns whole lines.
+
+/// The shapes, with their FLOPs and bytes.
+[[nodiscard]] std::string format_shapes(std::span<const Shape> shapes, Format format);
+
+/// A row a result. A baseline's row gives the row of the same problem before it a speed-up.
+[[nodiscard]] std::string format_results(std::span<const Result> results, Format format);
+
+/// Closing lines for a person, from one result a shape and any baselines' results: the conditions,
+/// the best shape, mean TFLOPS and % of peak, how many shapes verified, how many reach 25% of peak,
+/// and the geometric mean of the speed-ups over each baseline.
+[[nodiscard]] std::string format_summary(std::span<const Result> results);
+
+}  // namespace fmha
