@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,10 @@ class Space {
   /// has, and may lack some. Empty if no block is for this family and problem.
   [[nodiscard]] std::vector<Config> points(const FamilyParameters& family,
                                            const Problem& problem) const;
+
+ private:
+  struct Blocks;
+  std::shared_ptr<const Blocks> blocks_;  ///< Null in a space that has not been read.
 };
 
 /// Reads a `--config` argument, "k=v,k=v". Throws InputError.

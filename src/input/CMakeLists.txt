@@ -1,0 +1,18 @@
+find_library(FMHA_LIBCSV csv REQUIRED)
+# yaml-cpp's target has a namespace from version 0.8.
+if(TARGET yaml-cpp::yaml-cpp)
+  set(yaml_target yaml-cpp::yaml-cpp)
+else()
+  set(yaml_target yaml-cpp)
+endif()
+
+fmha_library(input
+  SOURCES csv.cpp node.cpp safetensors.cpp safetensors_header.cpp scalars.cpp settings.cpp
+          shapes.cpp source.cpp space.cpp words.cpp yaml.cpp
+  PUBLIC fmha_problem
+  PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${yaml_target} ${FMHA_LIBCSV})
+
+file(GLOB tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/shapes/*.yaml)
+file(GLOB spaces CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/search/*.yaml)
+fmha_embed(fmha_input shipped_tables ${tables})
+fmha_embed(fmha_input shipped_spaces ${spaces})

@@ -1,0 +1,169 @@
+#include "input/settings.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "input/refusal.hpp"
+#include "input/scalars.hpp"
+#include "input/words.hpp"
+
+namespace fmha::input {
+namespace {
+
+enum class Form { plain, both_lengths, mask_flag };
+
+struct Spelling {
+  std::string_view written;
+  std::string_view name;
+  Form form = Form::plain;
+};
+
+constexpr auto other_keys = std::to_array<Spelling>({
+    {"b", "batch"},
+    {"batch_size", "batch"},
+    {"h", "heads"},
+    {"num_heads", "heads"},
+    {"nhead_q", "heads"},
+    {"h_k", "kv_heads"},
+    {"num_kv_heads", "kv_heads"},
+    {"nhead_k", "kv_heads"},
+    {"seqlen", "seqlen_q", Form::both_lengths},
+    {"s", "seqlen_q", Form::both_lengths},
+    {"s_k", "seqlen_k"},
+    {"d", "head_dim"},
+    {"head_size", "head_dim"},
+    {"hdim", "head_dim"},
+    {"hdim_q", "head_dim"},
+    {"d_v", "head_dim_v"},
+    {"hdim_v", "head_dim_v"},
+    {"causal", "mask", Form::mask_flag},
+});
+
+constexpr auto other_choices =
+    std::to_array<Spelling>({{"float16", "fp16"}, {"half", "fp16"}, {"bfloat16", "bf16"}});
+
+/// Every spelling of every key, by its folded form.
+const std::map<std::string, Spelling>& key_spellings() {
+  static const auto spellings = [] {
+    std::map<std::string, Spelling> all;
+    for (const Key& key : shape_keys()) all[fold(key.name)] = {key.name, key.name};
+    for (const Spelling& other : other_keys) all[fold(other.written)] = other;
+    return all;
+  }();
+  return spellings;
+}
+
+const Spelling& spelling_of(const Entry& entry) {
+  const auto found = key_spellings().find(fold(entry.key));
+  if (found != key_spellings().end()) return found->second;
+
+  std::vector<std::string_view> names{"label", "seqlen"};
+  for (const Key& key : shape_keys()) names.push_back(key.name);
+  std::vector<std::string_view> spellings = names;
+  for (const Spelling& other : other_keys) spellings.push_back(other.written);
+  const bool holds_value = entry.key.find_first_of(":=") != std::string::npos;
+  throw Refusal(entry.line, "unknown key " + quote(entry.key) + "; " +
+                                (holds_value ? "write key: value, with a space after the colon"
+                                             : suggest(entry.key, spellings, names)));
+}
+
+std::string read_choice(const Key& key, const Entry& entry) {
+  constexpr std::string_view torch = "torch.";
+  std::string word = fold(entry.value.text);
+  if (key.name == "dtype" && word.starts_with(torch)) word.erase(0, torch.size());
+  for (const Spelling& other : other_choices) {
+    if (word == other.written) word = other.name;
+  }
+  for (const std::string_view choice : key.choices) {
+    if (word == fold(choice)) return std::string(choice);
+  }
+  refuse_value(entry, "is not known; use one of " + join(key.choices));
+}
+
+/// A Problem takes a size of 0 for "not given", so a written 0 has to be refused here.
+std::int64_t read_size(const Entry& entry) {
+  const std::int64_t size = read_whole(entry);
+  if (size < 1) refuse_value(entry, "must be 1 or more; leave it out for the default");
+  return size;
+}
+
+Value read_value(const Key& key, Form form, const Entry& entry) {
+  if (is_none(entry.value.text)) return {};
+  if (form == Form::mask_flag) {
+    return std::string(name_of(read_flag(entry) ? Mask::causal : Mask::none));
+  }
+  if (key.type == KeyType::whole) return read_size(entry);
+  if (key.type == KeyType::real) return read_real(entry);
+  if (key.type == KeyType::flag) return read_flag(entry);
+  return read_choice(key, entry);
+}
+
+Value read_lengths(const std::vector<Entry>& scalars) {
+  if (scalars.empty() || (scalars.size() == 1 && is_none(scalars[0].value.text))) return {};
+  std::vector<std::int64_t> lengths(scalars.size());
+  std::transform(scalars.begin(), scalars.end(), lengths.begin(), read_whole);
+  return lengths;
+}
+
+Setting read_setting(const Entry& entry) {
+  const Spelling& spelling = spelling_of(entry);
+  const Key& key = *find_key(spelling.name);
+  Setting setting{&key, {}, spelling.form == Form::both_lengths, entry.value.line};
+  const std::vector<Entry> scalars = scalars_of(entry);
+  if (key.type == KeyType::lengths) {
+    setting.values.push_back(read_lengths(scalars));
+    return setting;
+  }
+  if (scalars.empty()) throw Refusal(setting.line, entry.key + " is an empty list; give a value");
+  for (const Entry& one : scalars) setting.values.push_back(read_value(key, spelling.form, one));
+  return setting;
+}
+
+}  // namespace
+
+Settings read_settings(const Node& map) {
+  Settings settings;
+  std::vector<const Entry*> origins;
+  for (const Entry& entry : map.entries) {
+    Setting setting = read_setting(entry);
+    const Setting* earlier = find_setting(settings, setting.key->name);
+    if (earlier == nullptr) {
+      settings.push_back(std::move(setting));
+      origins.push_back(&entry);
+      continue;
+    }
+    // A sheet may have columns for both seqlen and seqlen_q, and fill one of them in each row.
+    const std::size_t index = earlier - settings.data();
+    const Entry& first = *origins[index];
+    if (fold(first.key) == fold(entry.key) || (!first.value.is_null() && !entry.value.is_null())) {
+      refuse_duplicate(first.key, entry);
+    }
+    if (first.value.is_null()) {
+      settings[index] = std::move(setting);
+      origins[index] = &entry;
+    }
+  }
+  return settings;
+}
+
+const Setting* find_setting(const Settings& settings, std::string_view name) {
+  for (const Setting& setting : settings) {
+    if (setting.key->name == name) return &setting;
+  }
+  return nullptr;
+}
+
+std::optional<Setting> implied_seqlen_k(const Settings& settings) {
+  const Setting* seqlen = find_setting(settings, "seqlen_q");
+  if (seqlen == nullptr || !seqlen->both_lengths) return std::nullopt;
+  if (find_setting(settings, "seqlen_k") != nullptr) return std::nullopt;
+  return Setting{.key = find_key("seqlen_k"), .values = seqlen->values, .line = seqlen->line};
+}
+
+bool is_row_key(std::string_view text) {
+  const std::string folded = fold(text);
+  return folded == "label" || key_spellings().contains(folded);
+}
+
+}  // namespace fmha::input

@@ -1,0 +1,85 @@
+#include "input/words.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+namespace fmha::input {
+namespace {
+
+/// The fewest insertions, deletions and replacements that turn one word into the other.
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string_view trim(std::string_view text) {
+  for (std::size_t before = 0; before != text.size();) {
+    before = text.size();
+    for (const std::string_view space : {" ", "\t", "\n", "\u00a0"}) {
+      while (text.starts_with(space)) text.remove_prefix(space.size());
+      while (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+std::string lower_case(std::string_view text) {
+  std::string lower(text);
+  for (char& c : lower) {
+    if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
+  }
+  return lower;
+}
+
+std::string fold(std::string_view name) {
+  std::string folded = lower_case(trim(name));
+  std::erase_if(folded, [](char c) { return c == '_' || c == '-' || c == ' ' || c == '\n'; });
+  return folded;
+}
+
+std::string quote(std::string_view text) {
+  constexpr std::size_t longest = 60;
+  std::size_t end = std::min(text.size(), longest);
+  const auto continues_character = [](char c) { return (c & 0xc0) == 0x80; };
+  while (end > 0 && end < text.size() && continues_character(text[end])) --end;
+  std::string shown(text.substr(0, end));
+  const auto is_control = [](unsigned char c) { return c < ' '; };
+  std::replace_if(shown.begin(), shown.end(), is_control, ' ');
+  return "'" + shown + (end < text.size() ? "...'" : "'");
+}
+
+std::string join(std::span<const std::string_view> names) {
+  std::string text;
+  for (const std::string_view name : names) text.append(text.empty() ? "" : ", ").append(name);
+  return text;
+}
+
+std::string suggest(std::string_view word, std::span<const std::string_view> names,
+                    std::span<const std::string_view> shown) {
+  constexpr std::size_t longest_name = 64;
+  const std::string folded = fold(word.substr(0, longest_name));
+  std::string_view nearest;
+  std::size_t least = std::min<std::size_t>((folded.size() + 1) / 3, 3) + 1;
+  for (const std::string_view name : names) {
+    const std::size_t distance = edit_distance(folded, fold(name));
+    if (distance < least) {
+      least = distance;
+      nearest = name;
+    }
+  }
+  return nearest.empty() ? "use one of " + join(shown) : "did you mean " + quote(nearest) + "?";
+}
+
+}  // namespace fmha::input

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace fmha::input {
+
+/// Without white space at either end, the no-break space included.
+[[nodiscard]] std::string_view trim(std::string_view text);
+
+[[nodiscard]] std::string lower_case(std::string_view text);
+
+/// The form in which names are compared: "Head Dim", "head-dim" and "headDim" fold to the same.
+[[nodiscard]] std::string fold(std::string_view name);
+
+/// The user's text for a message: in quotes, on one line, and cut if it is long.
+[[nodiscard]] std::string quote(std::string_view text);
+
+/// "a, b, c"
+[[nodiscard]] std::string join(std::span<const std::string_view> names);
+
+/// "did you mean 'heads'?" if one of `names` is close to `word`; else it lists `shown`.
+[[nodiscard]] std::string suggest(std::string_view word, std::span<const std::string_view> names,
+                                  std::span<const std::string_view> shown);
+
+[[nodiscard]] inline std::string suggest(std::string_view word,
+                                         std::span<const std::string_view> names) {
+  return suggest(word, names, names);
+}
+
+}  // namespace fmha::input

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "input/node.hpp"
+
+namespace fmha::input {
+
+/// Reads one YAML or JSON document from load_text(), with aliases and merge keys resolved. Throws
+/// Refusal.
+[[nodiscard]] Node parse_yaml(std::string_view text);
+
+}  // namespace fmha::input
