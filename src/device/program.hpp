@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,12 @@ struct Binary {
   std::string image;     ///< What the driver loads.
   std::string assembly;  ///< PTX.
   std::string log;
+};
+
+/// The compiler refused a program. The message is its own.
+class CompileError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
 };
 
 }  // namespace fmha

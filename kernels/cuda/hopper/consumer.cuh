@@ -1,0 +1,148 @@
+// A consumer: one warpgroup that computes 64 rows of each tile.
+#pragma once
+
+#include "common/softmax.cuh"
+#include "hopper/epilogue.cuh"
+#include "hopper/products.cuh"
+#include "hopper/schedule.cuh"
+
+namespace hopper {
+
+/// The consumers take turns at the tensor cores, so that one's softmax runs under another's matrix
+/// products. Left alone they fall into step, and both units idle half of the time.
+class Turns {
+ public:
+  FMHA_DEVICE explicit Turns(int consumer) : consumer_(consumer) {
+    if (consumer == consumers - 1) pass();
+  }
+  FMHA_DEVICE void wait() const {
+    if constexpr (consumers > 1) ptx::named_barrier_sync(1 + consumer_, 2 * warpgroup_threads);
+  }
+  FMHA_DEVICE void pass() const {
+    const int next = consumer_ + 1 == consumers ? 0 : consumer_ + 1;
+    if constexpr (consumers > 1) ptx::named_barrier_arrive(1 + next, 2 * warpgroup_threads);
+  }
+
+ private:
+  int consumer_;
+};
+
+class Consumer {
+ public:
+  /// `warp` counts the block's consumer warps.
+  FMHA_DEVICE Consumer(const Params& params, int warp, int lane)
+      : params_(params), warp_(warp), lane_(lane), turns_(warp / 4) {}
+
+  FMHA_DEVICE void run() {
+    for (int round = 0; job_in_round(round) < params_.jobs; ++round) {
+      attend(tile_of(params_, job_in_round(round)), round);
+    }
+    ptx::tma_store_wait();
+  }
+
+ private:
+  FMHA_DEVICE void attend(const Tile& tile, int round) {
+    const int row = tile.row + warp_ * warp_rows;
+    // Under a mask, the upper rows of a tile may need fewer keys than the block loads.
+    const int key_tiles = causal
+                              ? key_tiles_for(params_, tile.row + (warp_ / 4 + 1) * warpgroup_rows)
+                              : tile.key_tiles;
+    Softmax softmax(params_.scale_log2);
+    Weights weights;
+    Output output = {};
+    pin(output);
+    Queries queries(q_ring(warp_ / 4, round).take(), warp_ % 4, lane_);
+
+    first_step(queries, softmax, weights, row);
+    for (int key_tile = 1; key_tile < key_tiles; ++key_tile) {
+      step(queries, softmax, weights, output, row, key_tile);
+    }
+    queries.after_last_scores(lane_);
+    last_step(weights, output, tile.key_tiles - key_tiles);
+    store_output(params_, output, softmax.normalizers(), {0, row, tile.head, tile.batch}, warp_,
+                 lane_);
+  }
+
+  /// Q·K and softmax of the first tile of keys.
+  FMHA_DEVICE void first_step(Queries& queries, Softmax& softmax, Weights& weights, int row) {
+    Scores scores;
+    const Slot k = ring_.take();
+    turns_.wait();
+    queries.start_scores(scores, k);
+    turns_.pass();
+    finish<0>(scores, k);
+    queries.after_first_scores(lane_);
+    mask(scores, row, 0);
+    softmax.update(scores, weights);
+  }
+
+  /// Q·K and softmax of one tile of keys, and the product with V of the tile before it.
+  FMHA_DEVICE void step(Queries& queries, Softmax& softmax, Weights& weights, Output& output,
+                        int row, int key_tile) {
+    Scores scores;
+    const Slot k = ring_.take();
+    pin(weights);
+    pin(output);
+    turns_.wait();
+    queries.start_scores(scores, k);
+    const Slot v = ring_.take();
+    start_output(output, weights, v);
+    turns_.pass();
+    finish<1>(scores, k);
+    mask(scores, row, key_tile);
+
+    finish<0>(output, v);
+    if (!softmax.try_update(scores, weights)) scale_rows(output, softmax.update(scores, weights));
+  }
+
+  /// The last product with V. `unused` more tiles of keys follow it, for other rows.
+  FMHA_DEVICE void last_step(Weights& weights, Output& output, int unused) {
+    if (unused > 0) skip_slot();
+    const Slot v = ring_.take();
+    pin(weights);
+    pin(output);
+    turns_.wait();
+    start_output(output, weights, v);
+    turns_.pass();
+    finish<0>(output, v);
+    FMHA_KEEP_LOOP
+    for (; unused > 0; --unused) {
+      turns_.wait();
+      turns_.pass();
+      if (unused > 1) skip_slot();
+      skip_slot();
+    }
+  }
+
+  /// Waits for a product, with `Later` others still running, and hands back the slot that it read.
+  template <int Later, int N>
+  FMHA_DEVICE void finish(float (&result)[N], Slot slot) const {
+    ptx::wgmma_wait<Later>();
+    pin(result);
+    KvRing::release(slot, lane_);
+  }
+
+  FMHA_DEVICE void skip_slot() {
+    const Slot slot = ring_.take();
+    ptx::sync_warp();
+    KvRing::release(slot, lane_);
+  }
+
+  /// Only tiles on the diagonal or at the end of the keys pay for masking.
+  FMHA_DEVICE void mask(Scores& scores, int row, int key_tile) const {
+    const int first_key = key_tile * tile_n;
+    if (first_key + tile_n <= keys_seen(params_, row)) return;
+    const int own_row = row + lane_ / 4;
+    const int end[2] = {keys_seen(params_, own_row) - first_key,
+                        keys_seen(params_, own_row + 8) - first_key};
+    mask_from(scores, end, lane_);
+  }
+
+  const Params& params_;
+  int warp_;
+  int lane_;
+  Turns turns_;
+  KvRing ring_ = kv_ring();
+};
+
+}  // namespace hopper

@@ -1,0 +1,37 @@
+// Writing a finished tile. Each warp stages and stores its own rows, and waits for no other.
+#pragma once
+
+#include "common/softmax.cuh"
+#include "hopper/products.cuh"
+
+namespace hopper {
+
+/// `warp` counts the block's consumer warps; `at` is the first of its rows.
+FMHA_DEVICE void store_output(const Params& params, const Output& output, RowPair factor, Corner at,
+                              int warp, int lane) {
+  constexpr int panel_bytes = warp_rows * panel_row_bytes;
+  const u32 staging = ptx::shared_base() + plan().o_offset() + warp * panels * panel_bytes;
+  ptx::tma_store_wait();
+  ptx::sync_warp();
+  FMHA_UNROLL
+  for (int panel = 0; panel < panels; ++panel) {
+    FMHA_UNROLL
+    for (int step = 0; step < 4; ++step) {
+      u32 matrices[4];
+      FMHA_UNROLL
+      for (int matrix = 0; matrix < 4; ++matrix) {
+        const int i = 32 * panel + 8 * step + 2 * matrix;
+        const float scale = factor.of[row_of(i)];
+        matrices[matrix] = ptx::pack(output[i] * scale, output[i + 1] * scale);
+      }
+      ptx::store_matrices(swizzled(staging + panel * panel_bytes, lane % 16, 2 * step + lane / 16),
+                          matrices);
+    }
+    ptx::fence_async_proxy();
+    ptx::sync_warp();
+    at.feature = panel * panel_features;
+    if (ptx::elect_one()) ptx::tma_store(params.o, at, staging + panel * panel_bytes);
+  }
+}
+
+}  // namespace hopper

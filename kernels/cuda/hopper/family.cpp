@@ -1,0 +1,99 @@
+// The parameters of cuda/hopper, their defaults and their limits.
+
+#include "hopper/family.hpp"
+
+#include <fmt/core.h>
+
+#include "hopper/launch.hpp"
+#include "kernels/cuda/cuda_family.hpp"
+
+namespace fmha {
+namespace {
+
+constexpr int most_stages = 8;
+
+/// For a config whose values are in range.
+hopper::Plan plan_of(const Task& task, const Config& config) {
+  const auto value = [&](const char* name) { return static_cast<int>(config.at(name)); };
+  return {static_cast<int>(task.problem.head_dim), value("tile_m"), value("tile_n"),
+          value("occupancy"), value("stages")};
+}
+
+/// A consumer's live arrays, and what addresses, counters and the softmax take beside them.
+int registers_needed(const hopper::Plan& plan, const Config& config) {
+  const int scores = plan.tile_n / 2;
+  const int weights = plan.tile_n / 4;
+  const int queries = config.at("q_registers") != 0 ? plan.head_dim / 4 : 0;
+  return scores + weights + plan.head_dim / 2 + queries + 28;
+}
+
+class HopperFamily : public CudaFamily {
+ public:
+  HopperFamily() : CudaFamily("hopper") {}
+
+  [[nodiscard]] std::vector<std::string> parameters() const override {
+    return {"tile_m", "tile_n", "occupancy", "stages", "cluster", "q_registers"};
+  }
+
+  [[nodiscard]] std::optional<std::string> unsupported(const Task& task) const override {
+    if (task.device.compute_capability != 90) {
+      return fmt::format("needs a Hopper GPU (sm_90), not {}", task.device.id.arch);
+    }
+    return unsupported_key(task.problem);
+  }
+
+  [[nodiscard]] Config complete(const Task& task, Config config) const override {
+    config.insert(
+        {{"tile_m", 128}, {"tile_n", 128}, {"occupancy", 1}, {"cluster", 1}, {"q_registers", 0}});
+    // The deepest ring that fits.
+    if (config.emplace("stages", most_stages).second) {
+      while (config["stages"] > 2 && infeasible(task, config)) --config["stages"];
+    }
+    return config;
+  }
+
+  [[nodiscard]] std::optional<std::string> infeasible(const Task& task,
+                                                      const Config& config) const override {
+    if (auto reason = out_of_range(config, {{"tile_m", 64, 256, 64},
+                                            {"tile_n", 16, 256, 16},
+                                            {"occupancy", 1, 8},
+                                            {"stages", 2, most_stages},
+                                            {"cluster", 1, 2},
+                                            {"q_registers", 0, 1}})) {
+      return reason;
+    }
+    const hopper::Plan plan = plan_of(task, config);
+    if (auto reason = too_much_shared(task.device, plan.occupancy, plan.shared_bytes())) {
+      return reason;
+    }
+    const int needed = registers_needed(plan, config);
+    if (needed > plan.consumer_registers()) {
+      return fmt::format("needs {} registers a thread; {} blocks of {} threads leave {}", needed,
+                         plan.occupancy, plan.threads(), plan.consumer_registers());
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Program> program(const Task& task,
+                                               const Config& config) const override {
+    Config definitions = config;
+    definitions["cluster_spans_heads"] = cluster_spans_heads(task.problem, config.at("cluster"));
+    return make_program(task, definitions);
+  }
+
+  [[nodiscard]] std::int64_t dynamic_shared_bytes(const Task& task,
+                                                  const Config& config) const override {
+    return plan_of(task, config).shared_bytes();
+  }
+
+  [[nodiscard]] std::unique_ptr<Kernel> load(const Task& task, const Config& config,
+                                             std::string_view image) const override {
+    return load_hopper_kernel(task, plan_of(task, config), config.at("cluster"), image);
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const Family> cuda_hopper_family() { return std::make_shared<HopperFamily>(); }
+
+}  // namespace fmha

@@ -1,0 +1,46 @@
+// Attention for Hopper. The first warpgroup of a block loads tiles by TMA, and the others multiply
+// them with wgmma, 64 query rows each.
+
+#include "hopper/consumer.cuh"
+#include "hopper/producer.cuh"
+
+namespace hopper {
+
+FMHA_DEVICE void set_up(const Params& params, int warp) {
+  if (warp == 0 && ptx::elect_one()) {
+    kv_ring().initialize(4 * consumers);
+    FMHA_UNROLL
+    for (int consumer = 0; consumer < consumers; ++consumer) q_ring(consumer, 0).initialize(4);
+    ptx::fence_mbarrier_init();
+  }
+  if (warp == 1 && ptx::elect_one()) {
+    ptx::prefetch_tensor_map(params.q);
+    ptx::prefetch_tensor_map(params.k);
+    ptx::prefetch_tensor_map(params.v);
+    ptx::prefetch_tensor_map(params.o);
+  }
+  if constexpr (cluster > 1) {
+    ptx::cluster_arrive();
+    ptx::cluster_wait();
+  } else {
+    ptx::sync_block();
+  }
+}
+
+FMHA_KERNEL(plan().threads(), plan().occupancy) attention(FMHA_PARAMS Params params) {
+  const int warp = ptx::warp_uniform(ptx::thread_index() / 32);
+  set_up(params, warp);
+  if (warp < 4) {
+    if constexpr (plan().hands_over_registers()) {
+      ptx::shrink_registers<plan().producer_registers()>();
+    }
+    if (warp == 0 && ptx::elect_one()) produce(params);
+  } else {
+    if constexpr (plan().hands_over_registers()) {
+      ptx::grow_registers<plan().consumer_registers()>();
+    }
+    Consumer(params, (warp - 4) & 15, ptx::thread_index() % 32).run();
+  }
+}
+
+}  // namespace hopper

@@ -1,0 +1,112 @@
+// Hopper's barriers, copy engine (TMA), clusters and register hand-over.
+#pragma once
+
+#include "common/types.cuh"
+
+namespace ptx {
+
+/// True in one lane of the warp, the same one each time.
+FMHA_DEVICE bool elect_one() {
+  u32 elected;
+  asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }"
+               : "=r"(elected));
+  return elected != 0;
+}
+
+template <int Registers>
+FMHA_DEVICE void shrink_registers() {
+  asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(Registers));
+}
+template <int Registers>
+FMHA_DEVICE void grow_registers() {
+  asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
+}
+
+FMHA_DEVICE void cluster_arrive() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
+FMHA_DEVICE void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+
+FMHA_DEVICE void mbarrier_init(u32 barrier, int arrivals) {
+  asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
+}
+
+/// Shows initialised barriers to the copy engine and to the rest of the cluster.
+FMHA_DEVICE void fence_mbarrier_init() {
+  asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
+FMHA_DEVICE void mbarrier_arrive(u32 barrier) {
+  asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+}
+
+/// Arrives on the barrier at the same address in block `rank` of the cluster.
+FMHA_DEVICE void mbarrier_arrive_at(u32 barrier, int rank) {
+  asm volatile(
+      "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;"
+      "mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(barrier),
+      "r"(rank)
+      : "memory");
+}
+
+/// Arrives, and keeps the phase open until copies have delivered `bytes`.
+FMHA_DEVICE void mbarrier_expect(u32 barrier, int bytes) {
+  asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes)
+               : "memory");
+}
+
+/// Waits for the end of the phase with this parity. On a new barrier, parity 1 has ended.
+FMHA_DEVICE void mbarrier_wait(u32 barrier, int parity) {
+  asm volatile(
+      "{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
+      "@!done bra again; }" ::"r"(barrier),
+      "r"(parity)
+      : "memory");
+}
+
+FMHA_DEVICE void prefetch_tensor_map(const TensorMap& map) {
+  asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+/// Copies one box of the tensor to shared memory, with zeros for what lies outside the tensor.
+FMHA_DEVICE void tma_load(u32 to, const TensorMap& map, Corner at, u32 barrier) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      " [%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(to),
+      "l"(&map), "r"(at.feature), "r"(at.position), "r"(at.head), "r"(at.batch), "r"(barrier)
+      : "memory");
+}
+
+/// The same, to the same address and barrier in each block of the cluster whose bit is set.
+FMHA_DEVICE void tma_multicast(u32 to, const TensorMap& map, Corner at, u32 barrier, u16 blocks) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
+      ".multicast::cluster [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
+      "l"(&map), "r"(at.feature), "r"(at.position), "r"(at.head), "r"(at.batch), "r"(barrier),
+      "h"(blocks)
+      : "memory");
+}
+
+/// Copies one box from shared memory, less what lies outside the tensor.
+FMHA_DEVICE void tma_store(const TensorMap& map, Corner at, u32 from) {
+  asm volatile(
+      "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], [%5];"
+      "cp.async.bulk.commit_group;" ::"l"(&map),
+      "r"(at.feature), "r"(at.position), "r"(at.head), "r"(at.batch), "r"(from)
+      : "memory");
+}
+
+/// Waits until this thread's stores have read their shared memory.
+FMHA_DEVICE void tma_store_wait() { asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory"); }
+
+/// Orders this thread's accesses to shared memory before those of the copy engine.
+FMHA_DEVICE void fence_async_proxy() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+/// The inverse of load_matrices().
+FMHA_DEVICE void store_matrices(u32 address, const u32 (&from)[4]) {
+  asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(address),
+               "r"(from[0]), "r"(from[1]), "r"(from[2]), "r"(from[3])
+               : "memory");
+}
+
+}  // namespace ptx

@@ -1,0 +1,69 @@
+// Instructions of every GPU from sm_80 on. All inline PTX lives in this folder, which the tests'
+// emulator replaces. Shared memory is addressed by 32-bit numbers, never by pointers.
+#pragma once
+
+#include "common/types.cuh"
+
+#define FMHA_KERNEL(threads, blocks) extern "C" __global__ __launch_bounds__(threads, blocks) void
+#define FMHA_PARAMS const __grid_constant__
+
+namespace ptx {
+
+FMHA_DEVICE int thread_index() { return threadIdx.x; }
+FMHA_DEVICE int block_index() { return blockIdx.x; }
+FMHA_DEVICE int block_count() { return gridDim.x; }
+
+/// The block's dynamic shared memory, aligned to 1024 bytes.
+FMHA_DEVICE u32 shared_base() {
+  extern __shared__ __align__(1024) char dynamic_shared[];
+  return static_cast<u32>(__cvta_generic_to_shared(dynamic_shared));
+}
+
+FMHA_DEVICE void sync_block() { __syncthreads(); }
+FMHA_DEVICE void sync_warp() { __syncwarp(); }
+
+/// Barrier `id` (1 to 15) opens when `threads` have come to it, by either function.
+FMHA_DEVICE void named_barrier_sync(int id, int threads) {
+  asm volatile("bar.sync %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+FMHA_DEVICE void named_barrier_arrive(int id, int threads) {
+  asm volatile("bar.arrive %0, %1;" ::"r"(id), "r"(threads) : "memory");
+}
+
+/// Lane 0's value. The compiler may then keep it, and what follows from it, in uniform registers.
+FMHA_DEVICE int warp_uniform(int value) { return __shfl_sync(~0U, value, 0); }
+FMHA_DEVICE float shuffle_xor(float value, int lanes) { return __shfl_xor_sync(~0U, value, lanes); }
+FMHA_DEVICE bool any_lane(bool condition) { return __any_sync(~0U, condition); }
+
+FMHA_DEVICE float exp2(float x) {
+  float y;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+  return y;
+}
+
+FMHA_DEVICE float reciprocal(float x) {
+  float y;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
+  return y;
+}
+
+/// Two numbers rounded to the kernel's 16-bit type, `low` at the lower address.
+FMHA_DEVICE u32 pack(float low, float high) {
+  u32 pair;
+#if BF16
+  asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+#else
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+#endif
+  return pair;
+}
+
+/// Loads four 8×8 matrices. Lane l gives the address of row l % 8 of matrix l / 8.
+FMHA_DEVICE void load_matrices(u32 (&to)[4], u32 address) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+               : "r"(address)
+               : "memory");
+}
+
+}  // namespace ptx

@@ -1,0 +1,100 @@
+#include "device/cuda/discovery.hpp"
+
+#include <fmt/core.h>
+
+#include "device/cuda/driver.hpp"
+#include "device/cuda/nvml.hpp"
+#include "problem/error.hpp"
+
+namespace fmha::cuda {
+namespace {
+
+struct Architecture {
+  int capability;
+  int units;
+  std::int64_t l2_mib;
+  std::int64_t shared_kib;
+};
+
+constexpr std::array architectures{
+    Architecture{80, 108, 40, 164},   Architecture{86, 82, 6, 100},
+    Architecture{89, 128, 72, 100},   Architecture{90, 132, 50, 228},
+    Architecture{100, 148, 126, 228}, Architecture{120, 170, 96, 100}};
+
+struct Rating {
+  std::string_view model;
+  int units;
+  double tflops;
+};
+
+// At the rated clock, not the highest: an H100 SXM boosts to 1980 MHz, and is rated at 1830.
+// A card must match in its units too, which rules out partitions and cut-down models.
+constexpr std::array ratings{Rating{"A100", 108, 312}, Rating{"H100 80GB HBM3", 132, 989},
+                             Rating{"H100 PCIe", 114, 756}, Rating{"NVIDIA H200", 132, 989},
+                             Rating{"RTX 4090", 128, 165}};
+
+/// The release, where NVML tells it; else the CUDA version that the driver offers.
+std::string driver_version() {
+  if (const std::optional<std::string> release = driver_release()) return *release;
+  int version = 0;
+  check(driver().version(&version), "reading the driver's version");
+  return fmt::format("cuda {}.{}", version / 1000, version % 1000 / 10);
+}
+
+}  // namespace
+
+DeviceInfo describe_device(int index) {
+  const Driver& api = driver();
+  check(api.init(0), "starting the CUDA driver");
+  int count = 0;
+  check(api.device_count(&count), "counting GPUs");
+  if (index >= count) {
+    throw std::runtime_error(
+        fmt::format("there is no cuda:{}; the driver sees {} GPUs", index, count));
+  }
+  const auto attribute = [&](DeviceAttribute which) {
+    int value = 0;
+    check(api.device_attribute(&value, which, index), "reading a GPU's attributes");
+    return value;
+  };
+  std::array<char, 256> name{};
+  check(api.device_name(name.data(), name.size(), index), "reading a GPU's name");
+  std::size_t memory_bytes = 0;
+  check(api.device_memory(&memory_bytes, index), "reading a GPU's memory size");
+  using enum DeviceAttribute;
+  const int capability = 10 * attribute(capability_major) + attribute(capability_minor);
+  return {.kind = DeviceKind::cuda,
+          .index = index,
+          .id = {name.data(), fmt::format("sm_{}", capability), attribute(multiprocessors)},
+          .driver = driver_version(),
+          .compute_capability = capability,
+          .memory_bytes = static_cast<std::int64_t>(memory_bytes),
+          .cache_bytes = attribute(l2_bytes),
+          .shared_bytes = attribute(shared_bytes_per_multiprocessor)};
+}
+
+DeviceInfo describe_architecture(std::string_view arch) {
+  std::string known;
+  for (const auto& [capability, units, l2_mib, shared_kib] : architectures) {
+    const std::string name = fmt::format("sm_{}", capability);
+    known += (known.empty() ? "" : ", ") + name;
+    if (arch != name && arch != name + "a") continue;
+    return {.kind = DeviceKind::cuda,
+            .id = {name, name, units},
+            .compute_capability = capability,
+            .cache_bytes = l2_mib << 20,
+            .shared_bytes = shared_kib << 10};
+  }
+  throw InputError(fmt::format("--arch: '{}' is not known; choose from {}", arch, known));
+}
+
+std::optional<double> rated_tflops(const DeviceId& device) {
+  // The NVL cards have the SXM cards' units, at a lower clock.
+  if (device.name.ends_with("NVL")) return std::nullopt;
+  for (const auto& [model, units, tflops] : ratings) {
+    if (device.name.find(model) != std::string::npos && device.units == units) return tflops;
+  }
+  return std::nullopt;
+}
+
+}  // namespace fmha::cuda

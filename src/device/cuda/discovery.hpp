@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "device/device_info.hpp"
+
+namespace fmha::cuda {
+
+/// Describes a GPU without making a context on it. Throws std::runtime_error with the reason if
+/// there is no driver or no such GPU.
+[[nodiscard]] DeviceInfo describe_device(int index);
+
+/// A typical GPU of an architecture, "sm_90", for compiling with none present. Throws InputError.
+[[nodiscard]] DeviceInfo describe_architecture(std::string_view arch);
+
+/// The maker's dense 16-bit rate with FP32 accumulation, for the cards whose figure is known.
+[[nodiscard]] std::optional<double> rated_tflops(const DeviceId& device);
+
+}  // namespace fmha::cuda

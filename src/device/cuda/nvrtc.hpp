@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "device/device_info.hpp"
+#include "device/program.hpp"
+
+namespace fmha::cuda {
+
+// NVRTC is looked for at $FMHA_NVRTC, under $CUDA_HOME, on the loader's path and under
+// /usr/local/cuda. Without it, these two throw MissingLibrary.
+
+/// Differs between any two releases.
+[[nodiscard]] std::string compiler_version();
+
+/// Throws CompileError.
+[[nodiscard]] Binary compile(const Program& program);
+
+/// Registers, static shared memory, spills and warnings, from the log of compile().
+[[nodiscard]] Resources resources_in(const std::string& log);
+
+/// What programs for the device are compiled for: "sm_80", or "sm_90a" to have wgmma.
+[[nodiscard]] std::string compile_target(const DeviceInfo& device);
+
+}  // namespace fmha::cuda

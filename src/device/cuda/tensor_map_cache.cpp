@@ -1,0 +1,43 @@
+#include "device/cuda/tensor_map_cache.hpp"
+
+#include "device/cuda/driver.hpp"
+
+namespace fmha::cuda {
+
+const EncodedTensorMap& TensorMapCache::get(const TensorView& tensor) {
+  const std::pair key{tensor.data, tensor.strides};
+  if (const auto found = maps_.find(key); found != maps_.end()) {
+    ++counts_.hits;
+    return found->second;
+  }
+  ++counts_.misses;
+  // A caller may pass ever new addresses, and a miss is cheap, so a full cache just starts over.
+  constexpr std::size_t capacity = 1024;
+  if (maps_.size() == capacity) maps_.clear();
+  return maps_.emplace(key, encode(tensor)).first->second;
+}
+
+EncodedTensorMap TensorMapCache::encode(const TensorView& tensor) const {
+  constexpr int uint16 = 1;
+  constexpr int no_interleave = 0;
+  constexpr int swizzle_128_bytes = 3;
+  constexpr int promote_128_bytes = 2;
+  constexpr int fill_with_zeros = 0;
+  // The driver counts dimensions from the innermost, and leaves out its stride.
+  std::array<std::uint64_t, 4> sizes{};
+  std::array<std::uint64_t, 4> stride_bytes{};
+  for (std::size_t i = 0; i < 4; ++i) {
+    sizes[i] = sizes_[3 - i];
+    stride_bytes[i] = 2 * tensor.strides[3 - i];
+  }
+  const std::array<unsigned, 4> box{64, static_cast<unsigned>(box_rows_), 1, 1};
+  const std::array<unsigned, 4> dense{1, 1, 1, 1};
+  EncodedTensorMap map{};
+  check(driver().encode_tensor_map(&map, uint16, 4, tensor.data, sizes.data(), &stride_bytes[1],
+                                   box.data(), dense.data(), no_interleave, swizzle_128_bytes,
+                                   promote_128_bytes, fill_with_zeros),
+        "describing a tensor for TMA");
+  return map;
+}
+
+}  // namespace fmha::cuda

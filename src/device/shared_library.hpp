@@ -1,0 +1,41 @@
+#pragma once
+
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+namespace fmha {
+
+/// An optional library that is not installed, or is too old.
+class MissingLibrary : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// A vendor's library, found at run time so that the programs start without it. It stays loaded
+/// for the life of the process: such libraries keep threads and exit handlers of their own.
+class SharedLibrary {
+ public:
+  /// Opens the first of `candidates` that loads. `advice` ends the message if none does.
+  SharedLibrary(const std::vector<std::string>& candidates, const std::string& advice);
+
+  /// Converts to a pointer to whichever function it is assigned to.
+  struct Symbol {
+    void* address;
+
+    template <typename Function>
+    operator Function*() const {
+      return reinterpret_cast<Function*>(address);
+    }
+  };
+
+  [[nodiscard]] Symbol operator[](const char* name) const;
+  /// The file that was opened, with links followed.
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+ private:
+  void* handle_ = nullptr;
+  std::string path_;
+};
+
+}  // namespace fmha
