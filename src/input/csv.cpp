@@ -90,6 +90,12 @@ bool is_comment(const Row& row, const Row& header) {
 }
 
 Node to_map(const Row& row, const Row& header) {
+  if (row.cells.size() == 1) {
+    throw Refusal(
+        row.line,
+        quote(row.cells[0]) +
+            " is alone in its row; separate the cells as in the header, or start a note with #");
+  }
   Node map{.kind = Node::Kind::map, .line = row.line};
   for (std::size_t i = 0; i < std::max(row.cells.size(), header.cells.size()); ++i) {
     const std::string cell = i < row.cells.size() ? row.cells[i] : "";

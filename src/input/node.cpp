@@ -51,6 +51,10 @@ void refuse_duplicate(std::string_view first, const Entry& second) {
                 fmt::format("{} is given twice{}; remove one", quote(second.key), spelling));
 }
 
+bool holds_maps(const Node& node) {
+  return (node.items.empty() ? node : node.items[0]).kind == Node::Kind::map;
+}
+
 std::vector<Node> maps_of(Node list, std::string_view what, std::string_view example) {
   std::vector<Node> maps = std::move(list.items);
   if (list.kind != Node::Kind::list) maps.push_back(std::move(list));

@@ -35,6 +35,9 @@ struct Entry {
 /// Throws Refusal for `second`, which sets what the key `first` of the same map has set.
 [[noreturn]] void refuse_duplicate(std::string_view first, const Entry& second);
 
+/// Whether the node is a map, or a list that starts with one.
+[[nodiscard]] bool holds_maps(const Node& node);
+
 /// The maps of a list, without its empty items; a lone map counts as a list of one. `what` names
 /// such a map, and `example` shows one, for the Refusal of anything else.
 [[nodiscard]] std::vector<Node> maps_of(Node list, std::string_view what, std::string_view example);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "input/csv.hpp"
@@ -113,13 +114,14 @@ std::vector<Shape> expand(std::vector<Node> maps, const Row& defaults) {
       visit_combination(settings, index, [&](const Setting& setting, const Value& value) {
         setting.key->set(problem, value);
       });
+      problem = checked(problem, row);
       lengths += std::ssize(problem.seqlens_q) + std::ssize(problem.seqlens_k);
       if (lengths > limits::lengths) {
         throw Refusal(row.line, fmt::format("this takes the ragged batches above the limit of {} "
                                             "lengths; split the table",
                                             limits::lengths));
       }
-      shapes.push_back({row.label.empty() ? defaults.label : row.label, checked(problem, row)});
+      shapes.push_back({row.label.empty() ? defaults.label : row.label, std::move(problem)});
     }
   }
   return shapes;
@@ -128,9 +130,7 @@ std::vector<Shape> expand(std::vector<Node> maps, const Row& defaults) {
 /// Whether the top level holds `defaults` and `shapes`, or tries to, instead of being one shape.
 bool has_sections(const Node& root) {
   return std::any_of(root.entries.begin(), root.entries.end(), [](const Entry& entry) {
-    const Node& value = entry.value;
-    const Node& first = value.items.empty() ? value : value.items[0];
-    return fold(entry.key) == "shapes" || first.kind == Node::Kind::map;
+    return fold(entry.key) == "shapes" || holds_maps(entry.value);
   });
 }
 

@@ -108,12 +108,16 @@ Block read_block(Node map, const Families& known) {
 /// The list under `spaces`, or else the top level itself.
 Node list_of_blocks(Node root) {
   Node spaces = take(root, "spaces");
-  if (spaces.is_null()) return root;
-  if (!root.entries.empty()) {
-    const Entry& stray = root.entries[0];
-    throw Refusal(stray.line, quote(stray.key) + " is outside spaces; move it into a block");
+  for (const Entry& entry : root.entries) {
+    if (!spaces.is_null()) {
+      throw Refusal(entry.line, quote(entry.key) + " is outside spaces; move it into a block");
+    }
+    if (holds_maps(entry.value) && fold(entry.key) != "when") {
+      throw Refusal(entry.line, "unknown section " + quote(entry.key) + "; did you mean 'spaces'?");
+    }
   }
-  return spaces;
+  if (root.kind == Node::Kind::map && root.entries.empty()) return spaces;
+  return root;
 }
 
 std::vector<Block> read_blocks(Node root, const Families& known) {

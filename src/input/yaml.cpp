@@ -1,152 +1,20 @@
+// Works round the places where yaml-cpp is slow, too lenient, too strict or unclear.
+
 #include "input/yaml.hpp"
 
 #include <fmt/core.h>
-#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
-#include <yaml-cpp/parser.h>
 
 #include <algorithm>
 #include <charconv>
-#include <map>
-#include <optional>
-#include <set>
-#include <sstream>
 
-#include "input/limits.hpp"
 #include "input/refusal.hpp"
 #include "input/words.hpp"
+#include "input/yaml_tree.hpp"
+#include "problem/text.hpp"
 
 namespace fmha::input {
 namespace {
-
-using Kind = Node::Kind;
-using YAML::anchor_t;
-using YAML::Mark;
-
-[[noreturn]] void refuse_nesting(int line) {
-  throw Refusal(line, fmt::format("nested deeper than the limit of {} levels; check the brackets",
-                                  limits::nesting));
-}
-
-std::int64_t size_of(const Node& node) {
-  std::int64_t size = 1 + std::ssize(node.text);
-  for (const Node& item : node.items) size += size_of(item);
-  for (const Entry& entry : node.entries) size += std::ssize(entry.key) + size_of(entry.value);
-  return size;
-}
-
-/// Replaces `<<: *other` by those entries of the other maps that this one lacks.
-void resolve_merge_key(Node& map) {
-  std::vector<Node> bases = maps_of(take(map, "<<"), "a map to merge", "<<: *name");
-  for (Node& base : bases) {
-    std::set<std::string> present;
-    for (const Entry& entry : map.entries) present.insert(fold(entry.key));
-    for (Entry& entry : base.entries) {
-      if (!present.contains(fold(entry.key))) map.entries.push_back(std::move(entry));
-    }
-  }
-}
-
-/// Builds the tree from the parser's events, so that a limit stops the parse as it is crossed.
-class TreeBuilder final : public YAML::EventHandler {
- public:
-  [[nodiscard]] Node take_root() { return std::move(root_); }
-
-  void OnDocumentStart(const Mark& mark) override {
-    // At a stray comma, yaml-cpp reports empty documents for ever.
-    if (mark.pos == document_start_) throw YAML::ParserException(mark, "unexpected character");
-    document_start_ = mark.pos;
-  }
-  void OnDocumentEnd() override {}
-
-  void OnNull(const Mark& mark, anchor_t anchor) override {
-    // The mark of a value that is left out is that of whatever follows it.
-    const Node* key = open_.empty() || !open_.back().key ? nullptr : &*open_.back().key;
-    add({.line = key != nullptr ? key->line : mark.line + 1}, anchor);
-  }
-  void OnScalar(const Mark& mark, const std::string& /*tag*/, anchor_t anchor,
-                const std::string& text) override {
-    add({.line = mark.line + 1, .text = text}, anchor);
-  }
-  void OnAlias(const Mark& mark, anchor_t anchor) override {
-    const auto found = anchored_.find(anchor);
-    if (found == anchored_.end()) {
-      throw Refusal(mark.line + 1, "this alias is inside what it stands for; remove it");
-    }
-    aliased_size_ += size_of(found->second);
-    if (aliased_size_ > limits::aliased_size) {
-      throw Refusal(mark.line + 1, fmt::format("aliases stand for more than the limit of {} values "
-                                               "and characters; use fewer of them",
-                                               limits::aliased_size));
-    }
-    add(found->second, YAML::NullAnchor);
-  }
-
-  void OnSequenceStart(const Mark& mark, const std::string& /*tag*/, anchor_t anchor,
-                       YAML::EmitterStyle::value /*style*/) override {
-    open(Kind::list, mark, anchor);
-  }
-  void OnMapStart(const Mark& mark, const std::string& /*tag*/, anchor_t anchor,
-                  YAML::EmitterStyle::value /*style*/) override {
-    open(Kind::map, mark, anchor);
-  }
-  void OnSequenceEnd() override { close(); }
-  void OnMapEnd() override {
-    resolve_merge_key(open_.back().node);
-    close();
-  }
-
- private:
-  struct Open {
-    Node node;
-    anchor_t anchor;
-    std::optional<Node> key;  ///< In a map, the key that waits for its value.
-  };
-
-  void open(Kind kind, const Mark& mark, anchor_t anchor) {
-    if (std::ssize(open_) == limits::nesting) refuse_nesting(mark.line + 1);
-    open_.push_back({{.kind = kind, .line = mark.line + 1}, anchor});
-  }
-
-  void close() {
-    Open closed = std::move(open_.back());
-    open_.pop_back();
-    add(std::move(closed.node), closed.anchor);
-  }
-
-  void add(Node node, anchor_t anchor) {
-    if (anchor != YAML::NullAnchor) anchored_[anchor] = node;
-    if (open_.empty()) {
-      set_root(std::move(node));
-      return;
-    }
-    Open& parent = open_.back();
-    if (parent.node.kind == Kind::list) {
-      parent.node.items.push_back(std::move(node));
-    } else if (parent.key) {
-      parent.node.entries.push_back({parent.key->text, parent.key->line, std::move(node)});
-      parent.key.reset();
-    } else if (node.kind == Kind::scalar) {
-      parent.key = std::move(node);
-    } else {
-      throw Refusal(node.line, "a list or a map stands in place of a key; check the brackets");
-    }
-  }
-
-  void set_root(Node node) {
-    if (node.is_null()) return;
-    if (!root_.is_null()) {
-      throw Refusal(node.line, "a second document starts here; join the two into one list");
-    }
-    root_ = std::move(node);
-  }
-
-  Node root_;
-  std::vector<Open> open_;
-  std::map<anchor_t, Node> anchored_;
-  std::int64_t aliased_size_ = 0;
-  int document_start_ = -1;
-};
 
 /// yaml-cpp scans a whole bracketed value before its first event, which for a file of nothing but
 /// brackets takes seconds. The count is rough, since it takes in comments and quoted text.
@@ -159,6 +27,10 @@ void refuse_runaway_brackets(std::string_view text) {
     if (c == ']' || c == '}') depth = std::max(depth - 1, 0);
     if ((c == '[' || c == '{') && ++depth > slack) refuse_nesting(line);
   }
+}
+
+bool is_json(std::string_view text) {
+  return trim(text).starts_with('[') || trim(text).starts_with('{');
 }
 
 /// The 16 bits of the "\uXXXX" at the start of the text, or 0.
@@ -187,26 +59,38 @@ std::string join_surrogates(std::string_view json) {
   return yaml;
 }
 
+/// yaml-cpp's own words ("illegal map value") do not point at the usual causes, which cannot be
+/// seen in an editor and may be a line above where it stops.
+[[noreturn]] void refuse_syntax(std::string_view text, const YAML::Exception& error) {
+  const std::vector<std::string_view> lines = split(text, '\n');
+  const int last = std::min(error.mark.line + 1, static_cast<int>(lines.size()) - 1);
+  for (int line = last; line >= std::max(last - 1, 1); --line) {
+    const std::string_view written = lines[line - 1];
+    if (trim(written).starts_with("```") || trim(written).starts_with("//")) {
+      throw Refusal(line, quote(trim(written)) + " is not YAML or JSON; remove this line");
+    }
+    if (written.find(":\u00a0") != std::string_view::npos) {
+      throw Refusal(line, "a no-break space follows the colon; type a plain space");
+    }
+    if (written.starts_with('\t') && !is_json(text)) {
+      throw Refusal(line, "YAML does not allow tabs as indentation; use spaces");
+    }
+  }
+  throw Refusal(last, "not valid YAML or JSON (" + error.msg +
+                          "); check the brackets, quotes and indentation up to here");
+}
+
 }  // namespace
 
 Node parse_yaml(std::string_view text) {
   refuse_runaway_brackets(text);
-  const bool json = trim(text).starts_with('[') || trim(text).starts_with('{');
-  // yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a newline. A last line
-  // that is a comment makes it notice.
-  std::istringstream stream((json ? join_surrogates(text) : std::string(text)) + "#");
-  TreeBuilder builder;
   try {
-    YAML::Parser parser(stream);
-    while (parser.HandleNextDocument(builder)) {
-    }
+    // yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a newline. A last
+    // line that is a comment makes it notice.
+    return build_yaml_tree((is_json(text) ? join_surrogates(text) : std::string(text)) + "#");
   } catch (const YAML::Exception& error) {
-    const auto last_line = static_cast<int>(std::count(text.begin(), text.end(), '\n'));
-    throw Refusal(std::min(error.mark.line + 1, last_line),
-                  "not valid YAML or JSON (" + error.msg +
-                      "); check the brackets, quotes and indentation up to here");
+    refuse_syntax(text, error);
   }
-  return builder.take_root();
 }
 
 }  // namespace fmha::input

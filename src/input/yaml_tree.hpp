@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "input/node.hpp"
+
+namespace fmha::input {
+
+/// Runs yaml-cpp's parser under the limits on nesting and aliases. Throws Refusal, or
+/// YAML::Exception for a fault of syntax.
+[[nodiscard]] Node build_yaml_tree(const std::string& text);
+
+[[noreturn]] void refuse_nesting(int line);
+
+}  // namespace fmha::input
