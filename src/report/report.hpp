@@ -22,6 +22,9 @@ constexpr std::array<std::string_view, 4> names(Format) {
 /// A row a result. A baseline's row gives the row of the same problem before it a speed-up.
 [[nodiscard]] std::string format_results(std::span<const Result> results, Format format);
 
+/// The answer to a query, with its `match`: "exact" or "nearest".
+[[nodiscard]] std::string format_match(const Result& result, std::string_view match, Format format);
+
 /// Closing lines for a person, from one result a shape and any baselines' results: the conditions,
 /// the best shape, mean TFLOPS and % of peak, how many shapes verified, how many reach 25% of peak,
 /// and the geometric mean of the speed-ups over each baseline.

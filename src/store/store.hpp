@@ -1,13 +1,16 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
-#include <string>
+#include <variant>
 #include <vector>
 
 #include "problem/error.hpp"
 #include "problem/result.hpp"
+#include "store/match.hpp"
 
 namespace fmha {
 
@@ -23,14 +26,35 @@ struct Contest {
   Problem problem;
   CacheMode cache = CacheMode::warm;
   LoadMode load = LoadMode::burst;
+
+  bool operator==(const Contest&) const = default;
 };
 
-/// A results database. Each write is one transaction, committed when the call returns.
+[[nodiscard]] inline Contest contest_of(const Result& result) {
+  return {result.device, result.shape.problem, result.cache, result.load};
+}
+
+/// A database file, or exported results. Among the latter, the first row of each contest and family
+/// that can win is a winner.
+using MergeSource = std::variant<std::filesystem::path, std::vector<Result>>;
+
+struct MergeCounts {
+  std::int64_t read = 0;
+  std::int64_t written = 0;  ///< The rest were there already, or a newer row was.
+};
+
+/// A results database. Each write is one transaction, committed when the call returns. Threads may
+/// share a Store, and processes a file.
 class Store {
  public:
   /// Creates or migrates the file, and makes sure now that it can be written.
   [[nodiscard]] static Store open_for_writing(const std::filesystem::path& file);
+  /// Never creates or migrates the file.
   [[nodiscard]] static Store open_for_reading(const std::filesystem::path& file);
+
+  Store(Store&&) noexcept;
+  Store& operator=(Store&&) noexcept;
+  ~Store();
 
   /// A row from fmha-tune replaces the one of the same identity; if that was a winner and the new
   /// one is not ok, it is a winner no longer. Rows from fmha-bench accumulate.
@@ -40,11 +64,29 @@ class Store {
   /// winner first. Each must be an ok row of fmha-tune and no baseline. None clears the winners.
   void name_winners(const Contest& contest, std::span<const Result> winners);
 
+  /// Leaves what the database would hold had the sources' runs written to it, each at its own time.
+  MergeCounts merge(std::span<const MergeSource> sources);
+
   /// The rows that fmha-tune stored for a contest, stale ones included.
   [[nodiscard]] std::vector<Result> tuned_rows(const Contest& contest) const;
 
-  /// The winners of exactly this contest, as name_winners() took them.
+  /// The winners of exactly this contest, as name_winners() took them, less any gone stale.
   [[nodiscard]] std::vector<Result> winners(const Contest& contest) const;
+
+  /// The winners of every contest, in an order that does not depend on how they were stored.
+  [[nodiscard]] std::vector<Result> all_winners() const;
+
+  /// The devices that have winners.
+  [[nodiscard]] std::vector<DeviceId> devices() const;
+
+  /// What find_match() gives for all_winners().
+  [[nodiscard]] std::optional<Match> find(const Query& query) const;
+
+ private:
+  struct State;
+  explicit Store(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
 };
 
 }  // namespace fmha

@@ -1,0 +1,104 @@
+#include "report/data.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "problem/keys.hpp"
+#include "report/escape.hpp"
+#include "report/json.hpp"
+
+namespace fmha::report {
+namespace {
+
+constexpr std::string_view speedup_name = "speedup";
+constexpr std::string_view baseline_name = "speedup_over";
+constexpr std::string_view match_name = "match";
+
+bool has_column(const Result& result, const Column& column) {
+  if (column.part == Part::resources) return result.resources.has_value();
+  if (column.part == Part::call_cost) return result.call_cost.has_value();
+  const Key* key = column.part == Part::shape ? find_key(column.name) : nullptr;
+  return key == nullptr || key->applies_to(result.shape.problem.op);
+}
+
+Fields row_fields(const Row& row) {
+  Fields fields;
+  for (const Column& column : result_columns()) {
+    if (has_column(*row.result, column)) fields.push_back({column.name, column.get(*row.result)});
+  }
+  if (!row.speedups.empty()) {
+    fields.push_back({speedup_name, row.speedups.front().ratio});
+    fields.push_back({baseline_name, row.speedups.front().baseline});
+  }
+  if (!row.match.empty()) fields.push_back({match_name, std::string(row.match)});
+  return fields;
+}
+
+Fields shape_fields(const Shape& shape) {
+  const Result result{.shape = shape};
+  Fields fields;
+  for (const Column& column : result_columns()) {
+    if ((column.part == Part::label || column.part == Part::shape) && has_column(result, column)) {
+      fields.push_back({column.name, column.get(result)});
+    }
+  }
+  return fields;
+}
+
+/// The names that any row has, in the order of the columns.
+std::vector<std::string_view> csv_header(std::span<const Fields> rows) {
+  std::set<std::string_view> present;
+  for (const Fields& row : rows) {
+    for (const Field& field : row) present.insert(field.name);
+  }
+  std::vector<std::string_view> names;
+  for (const Column& column : result_columns()) names.push_back(column.name);
+  names.insert(names.end(), {speedup_name, baseline_name, match_name});
+  std::erase_if(names, [&](std::string_view name) { return !present.contains(name); });
+  return names;
+}
+
+std::string csv_cell(const Cell& cell) {
+  if (const auto* text = std::get_if<std::string>(&cell)) return csv_field(*text);
+  const std::string json = json_text(cell);
+  if (json == "null") return "";
+  return json.starts_with('{') || json.starts_with('[') ? csv_field(json) : json;
+}
+
+/// With no rows, the header is that of `blank`.
+std::string csv_table(std::span<const Fields> rows, const Fields& blank) {
+  const std::vector<std::string_view> header =
+      csv_header(rows.empty() ? std::span(&blank, 1) : rows);
+  std::string text;
+  for (const std::string_view name : header) text.append(name).append(",");
+  text.back() = '\n';
+  for (const Fields& row : rows) {
+    auto field = row.begin();
+    for (const std::string_view name : header) {
+      if (field != row.end() && field->name == name) text += csv_cell((field++)->value);
+      text += ',';
+    }
+    text.back() = '\n';
+  }
+  return text;
+}
+
+/// The smallest problem there is: it lends its columns to an empty table.
+Shape blank_shape() { return {.problem = parse_problem_key("heads=1,seqlen_q=1,head_dim=1")}; }
+
+}  // namespace
+
+std::string shapes_as_data(std::span<const Shape> shapes, Format format) {
+  std::vector<Fields> table(shapes.size());
+  std::transform(shapes.begin(), shapes.end(), table.begin(), shape_fields);
+  return format == Format::json ? json_array(table) : csv_table(table, shape_fields(blank_shape()));
+}
+
+std::string results_as_data(std::span<const Row> rows, Format format) {
+  std::vector<Fields> table(rows.size());
+  std::transform(rows.begin(), rows.end(), table.begin(), row_fields);
+  const Result blank{.shape = blank_shape()};
+  return format == Format::json ? json_array(table) : csv_table(table, row_fields({&blank}));
+}
+
+}  // namespace fmha::report

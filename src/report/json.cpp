@@ -1,0 +1,42 @@
+#include "report/json.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+namespace fmha::report {
+namespace {
+
+using nlohmann::json;
+
+struct ToJson {
+  json operator()(std::monostate) const { return nullptr; }
+  json operator()(const auto& value) const { return value; }
+};
+
+}  // namespace
+
+std::string json_array(std::span<const Fields> rows) {
+  std::string text = "[";
+  for (const Fields& row : rows) {
+    text += &row == rows.data() ? "\n  {" : ",\n  {";
+    for (const Field& field : row) {
+      text += &field == row.data() ? "\"" : ", \"";
+      text.append(field.name).append("\": ").append(json_text(field.value));
+    }
+    text += "}";
+  }
+  return text + (rows.empty() ? "]\n" : "\n]\n");
+}
+
+std::string json_text(const Cell& cell) {
+  return std::visit(ToJson{}, cell).dump(-1, ' ', true, json::error_handler_t::replace);
+}
+
+std::string valid_utf8(std::string_view text) {
+  if (std::all_of(text.begin(), text.end(), [](unsigned char c) { return c < 0x80; })) {
+    return std::string(text);
+  }
+  return json::parse(json_text(std::string(text))).get<std::string>();
+}
+
+}  // namespace fmha::report

@@ -1,0 +1,136 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "report/escape.hpp"
+#include "report/report.hpp"
+#include "report/rows.hpp"
+#include "report/wording.hpp"
+#include "store/match.hpp"
+
+namespace fmha {
+namespace {
+
+using report::figure;
+using Lines = std::vector<std::string>;
+using Results = std::vector<const Result*>;
+
+constexpr int good_pct_peak = 25;
+
+double mean(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
+}
+
+void add_once(Lines& lines, const std::string& line) {
+  if (std::find(lines.begin(), lines.end(), line) == lines.end()) lines.push_back(line);
+}
+
+std::string describe_peak(const Peak& peak) {
+  constexpr std::array sources{"rated", "measured on this device, not rated", "given, not rated"};
+  return fmt::format("Peak: {} TFLOPS ({})", figure(peak.tflops),
+                     sources.at(static_cast<std::size_t>(peak.source)));
+}
+
+void add_conditions(Lines& lines, const Results& timed) {
+  std::set<int> clocks_mhz;
+  std::set<std::string> throttles;
+  for (const Result* result : timed) {
+    std::string line = "Device: " + describe_device(result->device);
+    if (!result->driver.empty()) line += ", driver " + result->driver;
+    if (!result->compiler.empty()) line += ", " + result->compiler;
+    add_once(lines, fmt::format("{}; {} cache, {} load", line, name_of(result->cache),
+                                name_of(result->load)));
+    if (result->peak) add_once(lines, describe_peak(*result->peak));
+    if (result->clock_mhz) clocks_mhz.insert(*result->clock_mhz);
+    if (!result->throttle.empty()) throttles.insert(result->throttle);
+  }
+  if (clocks_mhz.size() == 1) lines.push_back(fmt::format("Clock: {} MHz", *clocks_mhz.begin()));
+  if (clocks_mhz.size() > 1) {
+    lines.push_back(fmt::format("Clock: {} to {} MHz", *clocks_mhz.begin(), *clocks_mhz.rbegin()));
+  }
+  if (!throttles.empty()) lines.push_back(fmt::format("Throttled: {}", fmt::join(throttles, "; ")));
+}
+
+std::string describe_rate(double tflops, std::optional<double> pct_peak) {
+  return figure(tflops) + " TFLOPS" + (pct_peak ? ", " + figure(pct_peak) + "% of peak" : "");
+}
+
+void add_rates(Lines& lines, const Results& timed) {
+  if (timed.empty()) return;
+  std::vector<double> tflops;
+  std::vector<double> pct_peaks;
+  for (const Result* result : timed) {
+    tflops.push_back(tflops_of(*result).value_or(0));
+    if (const auto pct_peak = pct_peak_of(*result)) pct_peaks.push_back(*pct_peak);
+  }
+  const auto highest = std::max_element(tflops.begin(), tflops.end());
+  const Result& best = *timed[highest - tflops.begin()];
+  lines.push_back(fmt::format("Best: {}, on {}{}", describe_rate(*highest, pct_peak_of(best)),
+                              report::describe_problem(best.shape.problem),
+                              best.shape.label.empty() ? "" : " (" + best.shape.label + ")"));
+  lines.push_back("Mean: " + describe_rate(mean(tflops), pct_peaks.empty()
+                                                             ? std::nullopt
+                                                             : std::optional(mean(pct_peaks))));
+}
+
+std::size_t count_with(const Results& results, Status status) {
+  return std::count_if(results.begin(), results.end(),
+                       [&](const Result* result) { return result->status == status; });
+}
+
+std::string describe_counts(const Results& own, const Results& timed) {
+  if (const std::size_t compiled = count_with(own, Status::compiled); compiled > 0) {
+    return fmt::format("Compiled: {} of {} configs", compiled, own.size());
+  }
+  std::string line =
+      fmt::format("Verified: {} of {} shapes", count_with(own, Status::ok), own.size());
+  const auto has_peak = [](const Result* result) { return result->peak.has_value(); };
+  if (std::none_of(timed.begin(), timed.end(), has_peak)) return line;
+  const auto good = std::count_if(timed.begin(), timed.end(), [](const Result* result) {
+    return pct_peak_of(*result).value_or(0) >= good_pct_peak;
+  });
+  return fmt::format("{}; {} at {}% of peak or more", line, good, good_pct_peak);
+}
+
+void add_speedups(Lines& lines, std::span<const Result> results) {
+  std::map<std::string, std::vector<double>> logs_by_baseline;
+  for (const report::Row& row : report::rows_of(results)) {
+    for (const auto& [baseline, ratio] : row.speedups) {
+      logs_by_baseline[baseline].push_back(std::log(ratio));
+    }
+  }
+  for (const auto& [baseline, logs] : logs_by_baseline) {
+    const auto [least, most] = std::minmax_element(logs.begin(), logs.end());
+    lines.push_back(fmt::format(
+        "Speed-up over {}: {:.2f}x (geometric mean of {} shapes, from {:.2f}x to {:.2f}x)",
+        baseline, std::exp(mean(logs)), logs.size(), std::exp(*least), std::exp(*most)));
+  }
+}
+
+}  // namespace
+
+std::string format_summary(std::span<const Result> results) {
+  Results own;
+  Results timed;
+  for (const Result& result : results) {
+    if (result.baseline) continue;
+    own.push_back(&result);
+    if (report::is_timed(result)) timed.push_back(&result);
+  }
+  Lines lines;
+  add_conditions(lines, timed);
+  add_rates(lines, timed);
+  lines.push_back(describe_counts(own, timed));
+  add_speedups(lines, results);
+
+  std::string text;
+  for (const std::string& line : lines) text += report::printable(line) + "\n";
+  return text;
+}
+
+}  // namespace fmha

@@ -1,0 +1,136 @@
+#include "report/tables.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "problem/op.hpp"
+#include "problem/text.hpp"
+#include "report/escape.hpp"
+#include "report/grid.hpp"
+#include "report/wording.hpp"
+
+namespace fmha::report {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+/// Above this width, configs are shown as bare values, with their names in a legend.
+constexpr std::size_t comfortable_width = 150;
+constexpr std::size_t config_column = 3;
+
+std::string lay_out(const Grid& grid, Format format) {
+  return format == Format::markdown ? markdown_table(grid) : text_table(grid);
+}
+
+Cells operator+(Cells first, const Cells& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Cells naming_cells(const Result& result) {
+  return {result.shape.label, describe_problem(result.shape.problem), result.kernel};
+}
+
+Cells timing_cells(const Result& result) {
+  if (!result.timing || !is_timed(result)) return Cells(8);
+  const Timing& timing = *result.timing;
+  return {figure(timing.min_us),   figure(timing.avg_us),      figure(timing.median_us),
+          figure(timing.max_us),   figure(timing.stddev_us),   figure(tflops_of(result)),
+          figure(gbps_of(result)), figure(pct_peak_of(result))};
+}
+
+Cells resource_cells(const Result& result) {
+  if (!result.resources || result.status != Status::compiled) return Cells(3);
+  return {std::to_string(result.resources->registers), format_bytes(result.resources->shared_bytes),
+          format_bytes(result.resources->spill_bytes)};
+}
+
+std::string speedup_cell(const Row& row) {
+  return row.speedups.empty() ? "" : fmt::format("{:.2f}x", row.speedups.front().ratio);
+}
+
+std::string note_of(const Result& result) {
+  std::string note = result.status == Status::ok ? "" : std::string(name_of(result.status));
+  const auto add = [&](const std::string& text) {
+    if (!text.empty()) note.append(note.empty() ? "" : ": ").append(text);
+  };
+  add(result.reason);
+  if (result.resources) add(result.resources->warning);
+  return note;
+}
+
+Grid results_grid(std::span<const Row> rows) {
+  Grid grid{.headings = {"label", "shape", "kernel", "config", "match", "min us", "avg us",
+                         "median us", "max us", "stddev", "TFLOPS", "GB/s", "% peak", "speed-up",
+                         "registers", "shared", "spills"},
+            .text_columns = 5};
+  for (const Row& row : rows) {
+    const Result& result = *row.result;
+    grid.rows.push_back(
+        {naming_cells(result) + Cells{config_text(result.config), std::string(row.match)} +
+             timing_cells(result) + Cells{speedup_cell(row)} + resource_cells(result),
+         note_of(result)});
+  }
+  return grid;
+}
+
+/// Shortens each config that has the same parameters as its family's first. Returns the legend.
+std::string shorten_configs(Grid& grid, std::span<const Row> rows) {
+  std::map<std::string, std::string> parameters_of_family;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    const Result& result = *rows[i].result;
+    std::string names;
+    std::string values;
+    for (const auto& [name, value] : result.config) {
+      names.append(values.empty() ? "" : "/").append(name);
+      values.append(values.empty() ? "" : "/").append(std::to_string(value));
+    }
+    if (!values.empty() &&
+        parameters_of_family.emplace(result.kernel, names).first->second == names) {
+      grid.rows[i].cells[config_column] = values;
+    }
+  }
+  std::string legend;
+  for (const auto& [family, names] : parameters_of_family) {
+    legend += printable(fmt::format("config of {}: {}", family, names)) + "\n";
+  }
+  return legend;
+}
+
+Grid call_cost_grid(std::span<const Row> rows) {
+  Grid grid{.headings = {"label", "shape", "kernel", "first call us", "kernel us", "end to end us",
+                         "allocating us", "host overhead us", "map hits", "map misses"},
+            .text_columns = 3};
+  for (const Row& row : rows) {
+    const std::optional<CallCost>& cost = row.result->call_cost;
+    if (!cost) continue;
+    grid.rows.push_back(
+        {naming_cells(*row.result) +
+         Cells{figure(cost->first_call_us), figure(cost->kernel_us), figure(cost->end_to_end_us),
+               figure(cost->allocating_us), figure(cost->host_overhead_us()),
+               std::to_string(cost->tensor_map_hits), std::to_string(cost->tensor_map_misses)}});
+  }
+  return grid;
+}
+
+}  // namespace
+
+std::string shapes_as_table(std::span<const Shape> shapes, Format format) {
+  Grid grid{.headings = {"label", "shape", "flops", "bytes"}, .text_columns = 2};
+  for (const auto& [label, problem] : shapes) {
+    grid.rows.push_back({{label, describe_problem(problem), std::to_string(flops_of(problem)),
+                          std::to_string(bytes_of(problem))}});
+  }
+  return lay_out(grid, format);
+}
+
+std::string results_as_tables(std::span<const Row> rows, Format format) {
+  Grid grid = results_grid(rows);
+  const bool is_too_wide = format == Format::table && text_width(grid) > comfortable_width;
+  const std::string legend = is_too_wide ? shorten_configs(grid, rows) : "";
+  const std::string costs = lay_out(call_cost_grid(rows), format);
+  return lay_out(grid, format) + legend + (costs.empty() ? "" : "\n" + costs);
+}
+
+}  // namespace fmha::report

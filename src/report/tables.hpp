@@ -1,0 +1,16 @@
+#pragma once
+
+// Text and Markdown tables: the columns that a person reads.
+
+#include <span>
+#include <string>
+
+#include "report/report.hpp"
+#include "report/rows.hpp"
+
+namespace fmha::report {
+
+[[nodiscard]] std::string shapes_as_table(std::span<const Shape> shapes, Format format);
+[[nodiscard]] std::string results_as_tables(std::span<const Row> rows, Format format);
+
+}  // namespace fmha::report

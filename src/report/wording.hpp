@@ -1,0 +1,18 @@
+#pragma once
+
+// Short forms, for a person.
+
+#include <optional>
+#include <string>
+
+#include "problem/problem.hpp"
+
+namespace fmha::report {
+
+/// "b=4 h=8 s=1024 d=128 bf16 causal": the sizes, and each key that is not at its default.
+[[nodiscard]] std::string describe_problem(const Problem& problem);
+
+/// Three significant digits or more, with no exponent. Empty for none.
+[[nodiscard]] std::string figure(std::optional<double> value);
+
+}  // namespace fmha::report

@@ -1,0 +1,208 @@
+#include "store/columns.hpp"
+
+#include <algorithm>
+#include <type_traits>
+#include <utility>
+
+#include "problem/error.hpp"
+#include "problem/keys.hpp"
+#include "problem/op.hpp"
+
+namespace fmha {
+namespace {
+
+template <typename T>
+constexpr CellType cell_type() {
+  if (std::is_same_v<T, bool>) return CellType::flag;
+  if (std::is_integral_v<T>) return CellType::whole;
+  if (std::is_same_v<T, double>) return CellType::real;
+  return std::is_same_v<T, Config> ? CellType::config : CellType::text;
+}
+
+template <typename T>
+Cell to_cell(const T& member) {
+  if constexpr (std::is_enum_v<T>) {
+    return std::string(name_of(member));
+  } else {
+    return member;
+  }
+}
+
+template <typename T>
+T from_cell(const Cell& cell) {
+  if constexpr (std::is_enum_v<T>) {
+    const auto& name = std::get<std::string>(cell);
+    if (const auto choice = from_name<T>(name)) return *choice;
+    std::string choices;
+    for (const std::string_view choice : names(T{})) choices.append(" ").append(choice);
+    throw InputError("'" + name + "' is not one of:" + choices);
+  } else if constexpr (std::is_same_v<T, int>) {
+    const std::int64_t number = std::get<std::int64_t>(cell);
+    if (!std::in_range<int>(number)) throw InputError(std::to_string(number) + " is too large");
+    return static_cast<int>(number);
+  } else {
+    return std::get<T>(cell);
+  }
+}
+
+/// The cell at the end of a path of members; null if an optional on the way is empty.
+template <typename T>
+Cell read_path(const T& value) {
+  return to_cell(value);
+}
+template <typename T, typename Member, typename... Rest>
+Cell read_path(const T& holder, Member T::*member, Rest... rest) {
+  if constexpr (requires { (holder.*member).has_value(); }) {
+    const auto& optional = holder.*member;
+    return optional ? read_path(*optional, rest...) : Cell();
+  } else {
+    return read_path(holder.*member, rest...);
+  }
+}
+
+/// The value at the end of a path of members. Fills each empty optional on the way.
+template <typename T>
+T& reach(T& value) {
+  return value;
+}
+template <typename T, typename Member, typename... Rest>
+auto& reach(T& holder, Member T::*member, Rest... rest) {
+  if constexpr (requires { (holder.*member).has_value(); }) {
+    auto& optional = holder.*member;
+    return reach(optional ? *optional : optional.emplace(), rest...);
+  } else {
+    return reach(holder.*member, rest...);
+  }
+}
+
+template <typename... Path>
+Column stored(std::string_view name, Part part, Path... path) {
+  using T = std::remove_cvref_t<decltype(reach(std::declval<Result&>(), path...))>;
+  return {name, cell_type<T>(), part,
+          [=](const Result& result) { return read_path(result, path...); },
+          [=](Result& result, const Cell& cell) { reach(result, path...) = from_cell<T>(cell); }};
+}
+
+Column null_if_empty(Column column) {
+  column.get = [get = column.get](const Result& result) {
+    const Cell cell = get(result);
+    return cell == Cell(std::string()) ? Cell() : cell;
+  };
+  return column;
+}
+
+Column computed(std::string_view name, Part part, std::optional<double> (*of)(const Result&)) {
+  return {name, CellType::real, part, [of](const Result& result) {
+            const std::optional<double> value = of(result);
+            return value ? Cell(*value) : Cell();
+          }};
+}
+
+Column count(std::string_view name, std::int64_t (*of)(const Problem&)) {
+  return {name, CellType::whole, Part::shape,
+          [of](const Result& result) { return Cell(of(result.shape.problem)); }};
+}
+
+/// The same value in another variant; null if that cannot hold it.
+template <typename To, typename From>
+To convert(const From& from) {
+  return std::visit(
+      []<typename T>(const T& value) {
+        if constexpr (std::is_same_v<T, Config>) {
+          return To();
+        } else {
+          return To(value);
+        }
+      },
+      from);
+}
+
+Column shape_column(const Key& key) {
+  constexpr std::array types_by_key_type{CellType::flag, CellType::whole, CellType::real,
+                                         CellType::text, CellType::lengths};
+  return {key.name, types_by_key_type.at(static_cast<std::size_t>(key.type)), Part::shape,
+          [&key](const Result& result) {
+            const Problem& problem = result.shape.problem;
+            return key.applies_to(problem.op) ? convert<Cell>(key.get(problem)) : Cell();
+          },
+          [&key](Result& result, const Cell& cell) {
+            key.set(result.shape.problem, convert<Value>(cell));
+          }};
+}
+
+std::optional<double> host_overhead_of(const Result& result) {
+  if (!result.call_cost) return std::nullopt;
+  return result.call_cost->host_overhead_us();
+}
+
+std::vector<Column> make_columns() {
+  using enum Part;
+  std::vector columns{stored("label", label, &Result::shape, &Shape::label)};
+  for (const Key& key : shape_keys()) columns.push_back(shape_column(key));
+  const std::initializer_list<Column> rest{
+      count("flops", flops_of),
+      count("bytes", bytes_of),
+      stored("device", device, &Result::device, &DeviceId::name),
+      stored("kernel", build, &Result::kernel),
+      stored("config", outcome, &Result::config),
+      stored("status", outcome, &Result::status),
+      null_if_empty(stored("reason", outcome, &Result::reason)),
+      stored("samples", outcome, &Result::timing, &Timing::samples),
+      stored("min_us", outcome, &Result::timing, &Timing::min_us),
+      stored("avg_us", outcome, &Result::timing, &Timing::avg_us),
+      stored("median_us", outcome, &Result::timing, &Timing::median_us),
+      stored("max_us", outcome, &Result::timing, &Timing::max_us),
+      stored("stddev_us", outcome, &Result::timing, &Timing::stddev_us),
+      computed("tflops", rate, tflops_of),
+      computed("gbps", rate, gbps_of),
+      computed("pct_peak", rate, pct_peak_of),
+      stored("max_error", outcome, &Result::max_error),
+      stored("coverage", outcome, &Result::coverage),
+      stored("arch", device, &Result::device, &DeviceId::arch),
+      stored("units", device, &Result::device, &DeviceId::units),
+      stored("driver", build, &Result::driver),
+      stored("compiler", build, &Result::compiler),
+      stored("source_hash", build, &Result::source_hash),
+      stored("cache_mode", modes, &Result::cache),
+      stored("load_mode", modes, &Result::load),
+      stored("origin", outcome, &Result::origin),
+      stored("baseline", outcome, &Result::baseline),
+      stored("peak_tflops", outcome, &Result::peak, &Peak::tflops),
+      stored("peak_source", outcome, &Result::peak, &Peak::source),
+      stored("clock_mhz", outcome, &Result::clock_mhz),
+      null_if_empty(stored("throttle", outcome, &Result::throttle)),
+      null_if_empty(stored("measured_at", outcome, &Result::measured_at)),
+      stored("registers", resources, &Result::resources, &Resources::registers),
+      stored("shared_bytes", resources, &Result::resources, &Resources::shared_bytes),
+      stored("spill_bytes", resources, &Result::resources, &Resources::spill_bytes),
+      null_if_empty(stored("warning", resources, &Result::resources, &Resources::warning)),
+      stored("first_call_us", call_cost, &Result::call_cost, &CallCost::first_call_us),
+      stored("kernel_us", call_cost, &Result::call_cost, &CallCost::kernel_us),
+      stored("end_to_end_us", call_cost, &Result::call_cost, &CallCost::end_to_end_us),
+      stored("allocating_us", call_cost, &Result::call_cost, &CallCost::allocating_us),
+      computed("host_overhead_us", call_cost, host_overhead_of),
+      stored("tensor_map_hits", call_cost, &Result::call_cost, &CallCost::tensor_map_hits),
+      stored("tensor_map_misses", call_cost, &Result::call_cost, &CallCost::tensor_map_misses),
+  };
+  columns.insert(columns.end(), rest);
+  return columns;
+}
+
+}  // namespace
+
+std::span<const Column> result_columns() {
+  static const std::vector<Column> columns = make_columns();
+  return columns;
+}
+
+Fields fields_of(const Result& result, std::initializer_list<Part> parts) {
+  Fields fields;
+  for (const Column& column : result_columns()) {
+    if (std::find(parts.begin(), parts.end(), column.part) != parts.end()) {
+      fields.push_back({column.name, column.get(result)});
+    }
+  }
+  return fields;
+}
+
+}  // namespace fmha

@@ -1,0 +1,135 @@
+#include "store/match.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <tuple>
+#include <vector>
+
+#include "problem/error.hpp"
+#include "problem/keys.hpp"
+
+namespace fmha {
+namespace {
+
+struct Size {
+  std::int64_t Problem::*member;
+  double weight;
+};
+
+// The lengths that a kernel tiles say most about the best config; the rest only count its blocks.
+constexpr std::array sizes{Size{&Problem::seqlen_q, 4}, Size{&Problem::seqlen_k, 2},
+                           Size{&Problem::batch, 1},    Size{&Problem::heads, 1},
+                           Size{&Problem::kv_heads, 1}, Size{&Problem::features, 4},
+                           Size{&Problem::rows, 1}};
+
+/// The weighted count of doublings that take one problem's sizes to the other's.
+double distance(const Problem& a, const Problem& b) {
+  double sum = 0;
+  for (const auto& [member, weight] : sizes) {
+    const auto [small, large] = std::minmax(a.*member, b.*member);
+    if (small != large) {
+      sum += weight * std::log2(static_cast<double>(large) / static_cast<double>(small));
+    }
+  }
+  return sum;
+}
+
+/// Keeps of a ragged batch's lists only that they are there.
+Problem without_sizes(Problem problem) {
+  for (const Size& size : sizes) problem.*size.member = 0;
+  for (auto* lengths : {&problem.seqlens_q, &problem.seqlens_k}) {
+    if (!lengths->empty()) *lengths = {0};
+  }
+  return problem;
+}
+
+/// Lower case, with one space around each word.
+std::string as_words(std::string_view text) {
+  std::string words = " ";
+  for (const unsigned char c : std::string(text) + " ") {
+    if (std::isalnum(c) != 0 || c == '_' || c >= 0x80) {
+      words += static_cast<char>(std::tolower(c));
+    } else if (words.back() != ' ') {
+      words += ' ';
+    }
+  }
+  return words;
+}
+
+/// Whole words only, so that "A10" never finds an A100.
+std::vector<DeviceId> devices_named(std::span<const DeviceId> devices, const std::string& name) {
+  const std::string wanted = as_words(name);
+  std::vector<DeviceId> whole;
+  std::vector<DeviceId> partial;
+  for (const DeviceId& device : devices) {
+    if (as_words(device.name) == wanted) whole.push_back(device);
+    if (as_words(describe_device(device)).find(wanted) != std::string::npos) {
+      partial.push_back(device);
+    }
+  }
+  return whole.empty() ? partial : whole;
+}
+
+std::vector<DeviceId> devices_of(std::span<const Result> winners) {
+  std::vector<DeviceId> devices;
+  for (const Result& winner : winners) {
+    if (can_win(winner) && std::count(devices.begin(), devices.end(), winner.device) == 0) {
+      devices.push_back(winner.device);
+    }
+  }
+  return devices;
+}
+
+}  // namespace
+
+std::optional<Match> find_match(std::span<const Result> winners, const Query& query) {
+  const std::optional<DeviceId> device = choose_device(devices_of(winners), query);
+  const Problem kind = without_sizes(query.problem);
+  const auto applies = [&](const Result& winner) {
+    return can_win(winner) && winner.device == device && winner.load == query.load &&
+           (winner.cache == query.cache || winner.cache == CacheMode::warm) &&
+           (!query.family || winner.kernel == *query.family) &&
+           without_sizes(winner.shape.problem) == kind;
+  };
+  const auto rank = [&](const Result& winner) {
+    const Problem& problem = winner.shape.problem;
+    return std::tuple(problem != query.problem, distance(problem, query.problem),
+                      winner.cache != query.cache);
+  };
+  const auto is_nearer = [&](const Result& a, const Result& b) {
+    if (rank(a) != rank(b)) return rank(a) < rank(b);
+    return problem_key(a.shape.problem) < problem_key(b.shape.problem);
+  };
+
+  const Result* best = nullptr;
+  for (const Result& winner : winners) {
+    if (applies(winner) && (best == nullptr || is_nearer(winner, *best))) best = &winner;
+  }
+  if (best == nullptr) return std::nullopt;
+  return Match{*best, best->shape.problem == query.problem ? MatchKind::exact : MatchKind::nearest};
+}
+
+bool can_win(const Result& result) {
+  return result.status == Status::ok && result.origin == Origin::tune && !result.baseline;
+}
+
+std::string size_free_key(const Problem& problem) { return problem_key(without_sizes(problem)); }
+
+std::optional<DeviceId> choose_device(std::span<const DeviceId> devices, const Query& query) {
+  if (query.device) return query.device;
+  const std::vector<DeviceId> fitting = query.device_name
+                                            ? devices_named(devices, *query.device_name)
+                                            : std::vector(devices.begin(), devices.end());
+  if (fitting.empty()) return std::nullopt;
+  if (fitting.size() == 1) return fitting.front();
+  std::string message = "several devices have winners; name one with --device-name:";
+  for (const DeviceId& device : fitting) message += "\n  " + describe_device(device);
+  throw InputError(message);
+}
+
+std::string describe_device(const DeviceId& device) {
+  return device.name + " (" + device.arch + ", " + std::to_string(device.units) + " units)";
+}
+
+}  // namespace fmha

@@ -1,0 +1,128 @@
+#include "store/records.hpp"
+
+#include "problem/keys.hpp"
+#include "store/store.hpp"
+
+namespace fmha::sql {
+namespace {
+
+struct Encoder {
+  Database& database;
+
+  Parameter operator()(const auto& plain) const { return plain; }
+  Parameter operator()(bool flag) const { return std::int64_t{flag ? 1 : 0}; }
+  Parameter operator()(const std::vector<std::int64_t>& lengths) const {
+    std::string items;
+    for (const std::int64_t length : lengths) {
+      items.append(items.empty() ? "" : ",").append(std::to_string(length));
+    }
+    return "[" + items + "]";
+  }
+  Parameter operator()(const Config& config) const {
+    std::string members;
+    for (const auto& [name, value] : config) {
+      Cursor member = database.query("SELECT json_quote(?) || ':' || ?", {name, value});
+      if (member.next()) members.append(members.empty() ? "" : ",").append(member.text(0));
+    }
+    return "{" + members + "}";
+  }
+};
+
+/// The problem is read from its key, and rates are computed.
+bool is_read_back(const Column& column) {
+  return column.set && column.part != Part::shape && column.part != Part::call_cost;
+}
+
+/// Turns rows into results.
+class Decoder {
+ public:
+  explicit Decoder(Database& database) : database_(database) {}
+
+  /// What a query must select for decode(), from its column `first` on.
+  static std::string select_list() {
+    std::string list = "problem_key";
+    for (const Column& column : result_columns()) {
+      if (is_read_back(column)) list.append(", ").append(column.name);
+    }
+    return list;
+  }
+
+  Result decode(const Cursor& row, int first) {
+    try {
+      Result result;
+      result.shape.problem = problem(row.text(first));
+      int index = first;
+      for (const Column& column : result_columns()) {
+        if (!is_read_back(column) || row.is_null(++index)) continue;
+        column.set(result, cell(row, index, column.type));
+      }
+      return result;
+    } catch (const StoreError&) {
+      throw;
+    } catch (const InputError& error) {
+      database_.fail(std::string("a row is damaged, or from a newer release: ") + error.what());
+    }
+  }
+
+ private:
+  const Problem& problem(const std::string& key) {
+    if (key != last_key_) {
+      last_problem_ = parse_problem_key(key);
+      last_key_ = key;
+    }
+    return last_problem_;
+  }
+
+  Cell cell(const Cursor& row, int index, CellType type) {
+    if (type == CellType::flag) return row.whole(index) != 0;
+    if (type == CellType::whole) return row.whole(index);
+    if (type == CellType::real) return row.real(index);
+    if (type == CellType::text) return row.text(index);
+    Config config;
+    Cursor member = database_.query("SELECT key, value FROM json_each(?)", {row.text(index)});
+    while (member.next()) config.emplace(member.text(0), member.whole(1));
+    return config;
+  }
+
+  Database& database_;
+  std::optional<std::string> last_key_;  ///< Neighbouring rows mostly share their problem.
+  Problem last_problem_;
+};
+
+}  // namespace
+
+Parameters to_parameters(Database& database, const Fields& fields) {
+  Parameters parameters;
+  parameters.reserve(fields.size());
+  for (const Field& field : fields)
+    parameters.push_back(std::visit(Encoder{database}, field.value));
+  return parameters;
+}
+
+std::vector<Result> read_results(Database& database, const std::string& from,
+                                 const Parameters& parameters) {
+  Decoder decoder(database);
+  std::vector<Result> results;
+  Cursor row = database.query("SELECT " + Decoder::select_list() + " FROM " + from, parameters);
+  while (row.next()) results.push_back(decoder.decode(row, 0));
+  return results;
+}
+
+void for_each_record(Database& database, const std::function<void(const Record&)>& visit) {
+  Decoder decoder(database);
+  Cursor row = database.query(
+      "SELECT token, started_at, host, command, saved_stamp, named_stamp, place, valid_for, " +
+      Decoder::select_list() +
+      " FROM records JOIN runs USING (run_id) LEFT JOIN winners USING (result_id)"
+      " ORDER BY records.contest_id");
+  while (row.next()) {
+    Record record{.result = decoder.decode(row, 8),
+                  .run = {row.text(0), row.text(1), row.text(2), row.text(3)},
+                  .saved = row.whole(4),
+                  .winners_named = row.whole(5)};
+    if (!row.is_null(6)) record.title = Title{row.whole(6), row.text(7)};
+    visit(record);
+  }
+}
+
+}  // namespace fmha::sql
