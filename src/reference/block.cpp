@@ -1,0 +1,175 @@
+// Attention for one block of queries, as the textbook has it: find each row's largest score, then
+// sum exp(score - largest) · V. The build compiles this file once for each instruction set, and
+// names the entry point with FMHA_ATTEND.
+
+#include "reference/block.hpp"
+
+#include <Eigen/Core>
+
+#include "problem/half.hpp"
+#include "reference/rounding.hpp"
+
+namespace fmha::reference {
+namespace {
+
+using Eigen::Index;
+using Eigen::MatrixXf;
+
+constexpr Index tile_keys = 256;
+/// Scores of this many keys are kept between the two passes; longer rows are scored twice.
+constexpr Index most_kept_keys = 32 * tile_keys;
+/// Lower exponents are raised to this. The weight is 4e-31, which no sum notices, and it keeps the
+/// products clear of subnormal floats, on which some CPUs are a hundred times slower.
+constexpr float lowest_exponent = -70;
+constexpr float tolerated_multiple = 2;
+
+void widen_row(const std::uint16_t* from, Index count, DType dtype, float* to) {
+#pragma omp simd
+  for (Index i = 0; i < count; ++i) to[i] = widen(from[i], dtype);
+}
+
+void round_all(const float* from, Index count, DType dtype, float* to) {
+#pragma omp simd
+  for (Index i = 0; i < count; ++i) to[i] = round_to(from[i], dtype);
+}
+
+Index size_of(KeyRange keys) { return keys.end - keys.first; }
+
+/// Empty ranges come back with a size of 0 or less.
+KeyRange overlap(KeyRange a, KeyRange b) {
+  return {std::max(a.first, b.first), std::min(a.end, b.end)};
+}
+
+/// The smallest range that holds every key that a row of the block sees.
+KeyRange keys_seen(const Block& block) {
+  KeyRange all = block.rows[0].keys;
+  for (Index r = 1; r < block.row_count; ++r) {
+    const KeyRange keys = block.rows[r].keys;
+    all = {std::min(all.first, keys.first), std::max(all.end, keys.end)};
+  }
+  return all;
+}
+
+/// Every matrix has a column for each query or key, so that a row of a tensor is contiguous.
+class Attention {
+ public:
+  explicit Attention(const Block& block)
+      : block_(block),
+        keys_(keys_seen(block)),
+        queries_(block.head_dim, block.row_count),
+        scores_(std::min(size_of(keys_), tile_keys),
+                block.row_count * (keeps_scores() ? size_of(keys_) / tile_keys + 1 : 1)),
+        weights_(scores_.rows(), 2 * block.row_count),
+        widened_(std::max(block.head_dim, block.head_dim_v), scores_.rows()),
+        largest_(block.row_count),
+        sums_(Eigen::VectorXd::Zero(block.row_count)),
+        outputs_(MatrixXf::Zero(block.head_dim_v, 2 * block.row_count)) {
+    for (Index r = 0; r < block.row_count; ++r) {
+      widen_row(block.rows[r].query, block.head_dim, block.dtype, &queries_(0, r));
+      largest_(r) = block.rows[r].sink;
+    }
+  }
+
+  void run() {
+    for_each_seen_tile([&](KeyRange tile) {
+      score(tile);
+      raise_largest(tile);
+    });
+    for_each_seen_tile([&](KeyRange tile) {
+      if (!keeps_scores()) score(tile);
+      weigh(tile);
+      outputs_.noalias() += widened(block_.v, block_.v_stride, block_.head_dim_v, tile) *
+                            weights_.topRows(size_of(tile));
+    });
+    for (Index r = 0; r < block_.row_count; ++r) finish(r);
+  }
+
+ private:
+  [[nodiscard]] bool keeps_scores() const { return size_of(keys_) <= most_kept_keys; }
+
+  template <typename Visit>
+  void for_each_seen_tile(Visit visit) {
+    for (Index first = keys_.first; first < keys_.end; first += tile_keys) {
+      const KeyRange tile = overlap({first, first + tile_keys}, keys_);
+      const auto sees_tile = [&](const Row& row) { return size_of(overlap(row.keys, tile)) > 0; };
+      if (std::any_of(block_.rows, block_.rows + block_.row_count, sees_tile)) visit(tile);
+    }
+  }
+
+  Eigen::Block<MatrixXf> widened(const std::uint16_t* tensor, Index stride, Index width,
+                                 KeyRange tile) {
+    for (Index key = tile.first; key < tile.end; ++key) {
+      widen_row(tensor + key * stride, width, block_.dtype, &widened_(0, key - tile.first));
+    }
+    return widened_.topLeftCorner(width, size_of(tile));
+  }
+
+  Eigen::Block<MatrixXf> scores_of(KeyRange tile) {
+    const Index slot = keeps_scores() ? (tile.first - keys_.first) / tile_keys : 0;
+    return scores_.block(0, slot * block_.row_count, size_of(tile), block_.row_count);
+  }
+
+  void score(KeyRange tile) {
+    auto scores = scores_of(tile);
+    scores.noalias() =
+        widened(block_.k, block_.k_stride, block_.head_dim, tile).transpose() * queries_;
+    scores *= block_.scale;
+    if (block_.softcap > 0) scores = block_.softcap * (scores.array() / block_.softcap).tanh();
+  }
+
+  void raise_largest(KeyRange tile) {
+    for (Index r = 0; r < block_.row_count; ++r) {
+      const KeyRange seen = overlap(block_.rows[r].keys, tile);
+      if (size_of(seen) <= 0) continue;
+      const auto scores = scores_of(tile).col(r).segment(seen.first - tile.first, size_of(seen));
+      largest_(r) = std::max(largest_(r), scores.maxCoeff());
+    }
+  }
+
+  void weigh(KeyRange tile) {
+    auto exact = weights_.leftCols(block_.row_count);
+    exact.setZero();
+    for (Index r = 0; r < block_.row_count; ++r) {
+      const KeyRange seen = overlap(block_.rows[r].keys, tile);
+      if (size_of(seen) <= 0) continue;
+      const auto scores = scores_of(tile).col(r).segment(seen.first - tile.first, size_of(seen));
+      auto weights = exact.col(r).segment(seen.first - tile.first, size_of(seen));
+      weights = (scores.array() - largest_(r)).max(lowest_exponent).exp();
+      sums_(r) += weights.sum();
+    }
+    round_all(exact.data(), exact.size(), block_.dtype, &weights_(0, block_.row_count));
+  }
+
+  void finish(Index r) {
+    const Row& row = block_.rows[r];
+    Eigen::Map<Eigen::VectorXf> output(row.output, block_.head_dim_v);
+    if (size_of(row.keys) == 0) {
+      output.setZero();
+      *row.tolerance = 0;
+      return;
+    }
+    const auto sum = static_cast<float>(sums_(r) + std::exp(double{row.sink} - largest_(r)));
+    output = outputs_.col(r) / sum;
+    auto rounded = outputs_.col(block_.row_count + r);
+    rounded /= sum;
+    round_all(rounded.data(), rounded.size(), block_.dtype, rounded.data());
+    *row.tolerance = tolerated_multiple * (rounded - output).cwiseAbs().maxCoeff() +
+                     ulp_at(output.cwiseAbs().maxCoeff(), block_.dtype);
+  }
+
+  const Block& block_;
+  KeyRange keys_;
+  MatrixXf queries_;
+  MatrixXf scores_;   ///< The kept tiles, side by side.
+  MatrixXf weights_;  ///< Of one tile: exact on the left, rounded to the dtype on the right.
+  MatrixXf widened_;  ///< One tile of K or V.
+  Eigen::VectorXf largest_;
+  Eigen::VectorXd sums_;
+  MatrixXf outputs_;  ///< Not yet divided by the sums; two halves, as the weights have.
+};
+
+}  // namespace
+
+void FMHA_ATTEND(const Block& block) { Attention(block).run(); }
+
+}  // namespace fmha::reference

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "tests/support/host_problem.hpp"
+
+namespace fmha::test {
+
+/// A tiled online-softmax kernel with a GPU's arithmetic: it rounds P to the dtype and divides by
+/// the sum of the unrounded P. It takes the bhsd layout, without softcap or sinks.
+struct SimulatedKernel {
+  std::int64_t tile_n = 64;
+  bool backwards = false;  ///< Visits the key tiles from last to first.
+  float stale_log2 = 0;    ///< Keeps its maximum until a score exceeds it by more than this.
+
+  // Faults.
+  std::int64_t extra_keys = 0;
+  std::int64_t diagonal_error = 0;
+  std::int64_t window_error = 0;
+  bool skips_rescale = false;
+  bool wrong_kv_head = false;
+  bool wrong_batch = false;
+  bool writes_zeros = false;
+
+  [[nodiscard]] std::vector<float> run(const HostProblem& host) const;
+};
+
+}  // namespace fmha::test

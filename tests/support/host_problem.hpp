@@ -1,0 +1,89 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+#include "problem/half.hpp"
+#include "problem/op.hpp"
+#include "reference/reference.hpp"
+
+namespace fmha::test {
+
+/// The reference's output.
+struct Answer {
+  std::vector<float> values;
+  std::vector<float> tolerance;  ///< One a row.
+
+  /// The largest error of `actual` as a share of its row's tolerance: above 1, it is refused.
+  [[nodiscard]] double worst_share(const std::vector<float>& actual) const {
+    const std::size_t width = values.size() / tolerance.size();
+    double worst = 0;
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      const double error = std::abs(actual[i] - values[i]);
+      if (std::isnan(error)) return std::numeric_limits<double>::infinity();
+      if (error > 0) worst = std::max(worst, error / tolerance[i / width]);
+    }
+    return worst;
+  }
+};
+
+/// An attention problem with its tensors in host memory. Whatever is not filled is NaN.
+class HostProblem {
+ public:
+  /// Each tensor is followed by `tail_bytes` that are no part of it.
+  explicit HostProblem(const Problem& problem, std::int64_t tail_bytes = 0)
+      : problem_(canonical(problem)), specs_(tensors_of(problem_)) {
+    for (const TensorSpec& spec : specs_) {
+      memory_.emplace_back(spec.bytes() + tail_bytes, 0xff);
+      tensors_.push_back(reinterpret_cast<std::byte*>(memory_.back().data()));
+    }
+  }
+  HostProblem(const Problem& problem, Pattern pattern) : HostProblem(problem) {
+    generate_inputs(problem_, pattern, tensors_);
+  }
+  HostProblem(HostProblem&&) = default;
+
+  [[nodiscard]] const Problem& problem() const { return problem_; }
+  [[nodiscard]] const std::vector<TensorSpec>& specs() const { return specs_; }
+  [[nodiscard]] HostTensors tensors() const { return tensors_; }
+  /// A tensor with its tail.
+  [[nodiscard]] const std::vector<std::uint8_t>& bytes(std::size_t tensor) const {
+    return memory_[tensor];
+  }
+  [[nodiscard]] std::uint16_t* elements(AttentionTensor tensor) const {
+    return reinterpret_cast<std::uint16_t*>(tensors_[tensor]);
+  }
+  [[nodiscard]] float* sinks() const { return reinterpret_cast<float*>(tensors_[tensor_o + 1]); }
+
+  [[nodiscard]] std::vector<float> values(AttentionTensor tensor) const {
+    std::vector<float> wide(specs_[tensor].elements());
+    std::transform(elements(tensor), elements(tensor) + wide.size(), wide.begin(),
+                   [&](std::uint16_t bits) { return widen(bits, problem_.dtype); });
+    return wide;
+  }
+
+  /// An answer of the right size, all NaN.
+  [[nodiscard]] Answer blank_answer() const {
+    return {std::vector(specs_[tensor_o].elements(), NAN),
+            std::vector(specs_[tensor_o].rows(), NAN)};
+  }
+
+  [[nodiscard]] Answer answer() const {
+    Answer answer = blank_answer();
+    const Expected expected{answer.values.data(), answer.tolerance.data()};
+    compute_reference(problem_, tensors_, {&expected, 1});
+    return answer;
+  }
+
+ private:
+  Problem problem_;
+  std::vector<TensorSpec> specs_;
+  std::vector<std::vector<std::uint8_t>> memory_;
+  std::vector<std::byte*> tensors_;
+};
+
+}  // namespace fmha::test
