@@ -89,6 +89,12 @@ bool is_comment(const Row& row, const Row& header) {
   return row.cells[0].starts_with('#') && (lone || fold(header.cells[0]) != "label");
 }
 
+/// Drops the apostrophe with which our own CSV output keeps a cell from being taken for a formula.
+std::string unguarded(const std::string& cell) {
+  const bool guarded = cell.starts_with('\'') && trim(cell.substr(1)).find_first_of("=+-@") == 0;
+  return cell.substr(guarded ? 1 : 0);
+}
+
 Node to_map(const Row& row, const Row& header) {
   if (row.cells.size() == 1) {
     throw Refusal(
@@ -98,7 +104,7 @@ Node to_map(const Row& row, const Row& header) {
   }
   Node map{.kind = Node::Kind::map, .line = row.line};
   for (std::size_t i = 0; i < std::max(row.cells.size(), header.cells.size()); ++i) {
-    const std::string cell = i < row.cells.size() ? row.cells[i] : "";
+    const std::string cell = i < row.cells.size() ? unguarded(row.cells[i]) : "";
     if (i < header.cells.size() && !trim(header.cells[i]).empty()) {
       map.entries.push_back({header.cells[i], header.line, {.line = row.line, .text = cell}});
     } else if (!trim(cell).empty()) {

@@ -7,6 +7,8 @@ namespace fmha::input::limits {
 
 constexpr std::int64_t file_bytes = 4 << 20;
 constexpr std::int64_t nesting = 16;
+/// In a YAML or JSON file, and in any one list.
+constexpr std::int64_t values = 300'000;
 /// Values plus characters that a file's aliases may stand for, all together.
 constexpr std::int64_t aliased_size = 1'000'000;
 constexpr std::int64_t columns = 100;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "input/limits.hpp"
 #include "input/refusal.hpp"
 #include "input/words.hpp"
 #include "problem/text.hpp"
@@ -17,6 +18,7 @@ void append_words(std::vector<Entry>& scalars, const Entry& entry, std::string t
   for (const std::string_view word : split(text, ' ')) {
     if (word.empty()) continue;
     scalars.push_back({entry.key, entry.line, {.line = line, .text = std::string(word)}});
+    limit_values(std::ssize(scalars), line);
   }
 }
 
@@ -49,6 +51,12 @@ void refuse_duplicate(std::string_view first, const Entry& second) {
   const std::string spelling = first == second.key ? "" : ", once as " + quote(first);
   throw Refusal(second.line,
                 fmt::format("{} is given twice{}; remove one", quote(second.key), spelling));
+}
+
+void limit_values(std::int64_t count, int line) {
+  if (count <= limits::values) return;
+  throw Refusal(line,
+                fmt::format("more values than the limit of {}; split the file", limits::values));
 }
 
 bool holds_maps(const Node& node) {

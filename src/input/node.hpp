@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -34,6 +35,9 @@ struct Entry {
 
 /// Throws Refusal for `second`, which sets what the key `first` of the same map has set.
 [[noreturn]] void refuse_duplicate(std::string_view first, const Entry& second);
+
+/// Throws Refusal if the values counted up to this line are above the limit.
+void limit_values(std::int64_t count, int line);
 
 /// Whether the node is a map, or a list that starts with one.
 [[nodiscard]] bool holds_maps(const Node& node);

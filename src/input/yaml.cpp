@@ -17,13 +17,15 @@ namespace fmha::input {
 namespace {
 
 /// yaml-cpp scans a whole bracketed value before its first event, which for a file of nothing but
-/// brackets takes seconds. The count is rough, since it takes in comments and quoted text.
-void refuse_runaway_brackets(std::string_view text) {
+/// brackets or commas takes seconds. The counts are rough: they take in comments and quoted text.
+void refuse_runaway_flow(std::string_view text) {
   constexpr int slack = 10'000;
   int line = 1;
   int depth = 0;
+  int commas = 0;
   for (const char c : text) {
     if (c == '\n') ++line;
+    if (c == ',') limit_values(++commas, line);
     if (c == ']' || c == '}') depth = std::max(depth - 1, 0);
     if ((c == '[' || c == '{') && ++depth > slack) refuse_nesting(line);
   }
@@ -83,7 +85,7 @@ std::string join_surrogates(std::string_view json) {
 }  // namespace
 
 Node parse_yaml(std::string_view text) {
-  refuse_runaway_brackets(text);
+  refuse_runaway_flow(text);
   try {
     // yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a newline. A last
     // line that is a comment makes it notice.

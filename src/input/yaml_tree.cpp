@@ -114,6 +114,7 @@ class TreeBuilder final : public YAML::EventHandler {
       return;
     }
     Open& parent = open_.back();
+    if (parent.node.kind == Kind::list || parent.key) limit_values(++values_, node.line);
     if (parent.node.kind == Kind::list) {
       parent.node.items.push_back(std::move(node));
     } else if (parent.key) {
@@ -137,6 +138,7 @@ class TreeBuilder final : public YAML::EventHandler {
   Node root_;
   std::vector<Open> open_;
   std::map<anchor_t, Node> anchored_;
+  std::int64_t values_ = 0;
   std::int64_t aliased_size_ = 0;
   int document_start_ = -1;
 };

@@ -6,7 +6,7 @@
 
 namespace fmha::input {
 
-/// Runs yaml-cpp's parser under the limits on nesting and aliases. Throws Refusal, or
+/// Runs yaml-cpp's parser under the limits on values, nesting and aliases. Throws Refusal, or
 /// YAML::Exception for a fault of syntax.
 [[nodiscard]] Node build_yaml_tree(const std::string& text);
 

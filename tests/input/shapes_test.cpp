@@ -103,6 +103,8 @@ TEST(Table, LabelsStayAsWritten) {
     EXPECT_EQ(read("t.csv", "h,s,d,label\n1,1,8," + label)[0].label, label);
   }
   EXPECT_EQ(read("t.csv", "label,h,s,d\n\"#1, \"\"a\"\"\nb\",1,1,8")[0].label, "#1, \"a\"\nb");
+  EXPECT_EQ(read("t.csv", "label,h,s,d\n'=1+1,1,1,8")[0].label, "=1+1");
+  EXPECT_EQ(read("t.csv", "label,h,s,d\n'a',1,1,8")[0].label, "'a'");
   EXPECT_EQ(read("t.json", R"([{"h":1,"s":1,"d":8,"label":"\ud83d\ude80\\ud83d"}])")[0].label,
             "\U0001f680\\ud83d");
 }
@@ -174,6 +176,9 @@ TEST(Table, IsRefusedAboveEachLimit) {
        {repeat("- ", 17) + "1", ":1: nested deeper than the limit of 16"},
        {std::string(1 << 20, '['), ":1: nested deeper than the limit of 16"},
        {aliases, ":6: aliases stand for more than the limit of 1000000"},
+       {"[" + repeat("1,", 300001), ":1: more values than the limit of 300000"},
+       {repeat("- 1\n", 300001), ":300001: more values than the limit"},
+       {"s: [" + repeat("1 ", 300001) + "]", ":1: more values than the limit"},
        {"&a [*a]", ":1: this alias is inside what it stands for"},
        {most + "}\n- {h: 1, s: 1, d: 8}", ":2: this takes the shapes above the limit of 10000"},
        {most + ", seqlens_q: [" + repeat("1,", 201) + "]}", ":1: this takes the ragged batches"},
