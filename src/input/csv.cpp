@@ -95,14 +95,14 @@ std::string unguarded(const std::string& cell) {
   return cell.substr(guarded ? 1 : 0);
 }
 
-Node to_map(const Row& row, const Row& header) {
+Tree to_map(const Row& row, const Row& header) {
   if (row.cells.size() == 1) {
     throw Refusal(
         row.line,
         quote(row.cells[0]) +
             " is alone in its row; separate the cells as in the header, or start a note with #");
   }
-  Node map{.kind = Node::Kind::map, .line = row.line};
+  Tree map{.kind = Tree::Kind::map, .line = row.line};
   for (std::size_t i = 0; i < std::max(row.cells.size(), header.cells.size()); ++i) {
     const std::string cell = i < row.cells.size() ? unguarded(row.cells[i]) : "";
     if (i < header.cells.size() && !trim(header.cells[i]).empty()) {
@@ -118,7 +118,7 @@ Node to_map(const Row& row, const Row& header) {
 
 }  // namespace
 
-std::optional<Node> parse_csv_table(std::string_view text) {
+std::optional<Tree> parse_csv_table(std::string_view text) {
   const Header header = find_header(text);
   if (header.keys < 2) return std::nullopt;
   if (std::ssize(header.row.cells) > limits::columns) {
@@ -131,7 +131,7 @@ std::optional<Node> parse_csv_table(std::string_view text) {
                   "a quote is not closed, or is inside a cell; put the whole cell in quotes and "
                   "double any quote in it");
   }
-  Node table{.kind = Node::Kind::list};
+  Tree table{.kind = Tree::Kind::list};
   for (const Row& row : sheet.rows) {
     if (row.line < header.row.line) {
       require_title(row, header.row);

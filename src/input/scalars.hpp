@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "input/node.hpp"
+#include "input/tree.hpp"
 
 namespace fmha::input {
 

@@ -122,7 +122,7 @@ Setting read_setting(const Entry& entry) {
 
 }  // namespace
 
-Settings read_settings(const Node& map) {
+Settings read_settings(const Tree& map) {
   Settings settings;
   std::vector<const Entry*> origins;
   for (const Entry& entry : map.entries) {

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "input/node.hpp"
+#include "input/tree.hpp"
 #include "problem/keys.hpp"
 
 namespace fmha::input {
@@ -22,7 +22,7 @@ using Settings = std::vector<Setting>;
 
 /// Reads a map of shape keys, in the order written. Throws Refusal for an unknown key, a key that
 /// is given twice, or a value that its key cannot take.
-[[nodiscard]] Settings read_settings(const Node& map);
+[[nodiscard]] Settings read_settings(const Tree& map);
 
 /// The setting of the key with this canonical name, or null.
 [[nodiscard]] const Setting* find_setting(const Settings& settings, std::string_view name);

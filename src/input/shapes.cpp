@@ -30,8 +30,8 @@ struct Row {
   Settings settings;
 };
 
-std::string read_label(const Node& label) {
-  if (label.kind != Node::Kind::scalar) {
+std::string read_label(const Tree& label) {
+  if (label.kind != Tree::Kind::scalar) {
     throw Refusal(label.line, "label must be text; put it in quotes");
   }
   if (std::ssize(label.text) > limits::label_bytes) {
@@ -42,7 +42,7 @@ std::string read_label(const Node& label) {
   return label.text;
 }
 
-Row read_row(Node map) {
+Row read_row(Tree map) {
   // --list-shapes writes these two beside the keys; they follow from the shape.
   std::erase_if(map.entries, [](const Entry& entry) {
     const std::string key = fold(entry.key);
@@ -96,10 +96,10 @@ Problem checked(const Problem& problem, const Row& row) {
   }
 }
 
-std::vector<Shape> expand(std::vector<Node> maps, const Row& defaults) {
+std::vector<Shape> expand(std::vector<Tree> maps, const Row& defaults) {
   std::vector<Shape> shapes;
   std::int64_t lengths = 0;
-  for (Node& map : maps) {
+  for (Tree& map : maps) {
     const Row row = read_row(std::move(map));
     Settings settings = with_defaults(row.settings, defaults.settings);
     drop_foreign_defaults(settings, row.settings);
@@ -128,17 +128,17 @@ std::vector<Shape> expand(std::vector<Node> maps, const Row& defaults) {
 }
 
 /// Whether the top level holds `defaults` and `shapes`, or tries to, instead of being one shape.
-bool has_sections(const Node& root) {
+bool has_sections(const Tree& root) {
   return std::any_of(root.entries.begin(), root.entries.end(), [](const Entry& entry) {
     return fold(entry.key) == "shapes" || holds_maps(entry.value);
   });
 }
 
-std::vector<Shape> read_table(Node root) {
+std::vector<Shape> read_table(Tree root) {
   Row defaults;
   if (has_sections(root)) {
-    Node rows = take(root, "shapes");
-    std::vector<Node> maps = maps_of(take(root, "defaults"), "the defaults", "{dtype: bf16}");
+    Tree rows = take(root, "shapes");
+    std::vector<Tree> maps = maps_of(take(root, "defaults"), "the defaults", "{dtype: bf16}");
     if (!root.entries.empty()) {
       const Entry& stray = root.entries[0];
       constexpr std::array<std::string_view, 2> sections{"defaults", "shapes"};
@@ -150,16 +150,16 @@ std::vector<Shape> read_table(Node root) {
     if (!maps.empty()) defaults = read_row(std::move(maps[0]));
     root = std::move(rows);
   }
-  std::vector<Node> maps = maps_of(std::move(root), "a shape", example_shape);
+  std::vector<Tree> maps = maps_of(std::move(root), "a shape", example_shape);
   if (maps.empty()) throw Refusal(0, "the table has no shapes; add a row");
   return expand(std::move(maps), defaults);
 }
 
 /// Where the extension does not name the format, as with a pipe, a header row makes it CSV.
-Node parse_table(const std::string& name, std::string_view text) {
+Tree parse_table(const std::string& name, std::string_view text) {
   const std::string extension = lower_case(std::filesystem::path(name).extension().string());
   if (extension == ".yaml" || extension == ".yml" || extension == ".json") return parse_yaml(text);
-  if (std::optional<Node> table = parse_csv_table(text)) return std::move(*table);
+  if (std::optional<Tree> table = parse_csv_table(text)) return std::move(*table);
   if (extension == ".csv" || extension == ".tsv") {
     throw Refusal(1, "found no header row; start with one such as heads,seqlen,head_dim");
   }

@@ -21,7 +21,7 @@ namespace fmha::input {
 namespace {
 
 namespace fs = std::filesystem;
-using std::operator""sv;
+using namespace std::string_view_literals;
 
 /// Absent if the bytes are not valid in `from`.
 std::optional<std::string> transcode(std::string bytes, const char* from, const char* to) {

@@ -46,7 +46,7 @@ std::size_t look_up(std::string_view word, int line, const std::vector<std::stri
                                   names.empty() ? "remove it" : suggest(word, names)));
 }
 
-Families read_families(const Node& kernel, const Families& known) {
+Families read_families(const Tree& kernel, const Families& known) {
   if (kernel.is_null()) return {};
   std::vector<std::string_view> names;
   for (const FamilyParameters& family : known) names.emplace_back(family.name);
@@ -58,8 +58,8 @@ Families read_families(const Node& kernel, const Families& known) {
   return named;
 }
 
-Settings read_conditions(const Node& when) {
-  if (when.kind != Node::Kind::map && !when.is_null()) {
+Settings read_conditions(const Tree& when) {
+  if (when.kind != Tree::Kind::map && !when.is_null()) {
     throw Refusal(when.line, "when takes shape keys and values, as in {head_dim: [64, 128]}");
   }
   Settings conditions = read_settings(when);
@@ -72,7 +72,7 @@ Settings read_conditions(const Node& when) {
   return conditions;
 }
 
-std::vector<Parameter> read_parameters(const Node& map, const Families& families) {
+std::vector<Parameter> read_parameters(const Tree& map, const Families& families) {
   std::vector<std::string_view> names;
   for (const FamilyParameters& family : families) {
     for (const std::string& name : family.parameters) {
@@ -94,7 +94,7 @@ std::vector<Parameter> read_parameters(const Node& map, const Families& families
   return parameters;
 }
 
-Block read_block(Node map, const Families& known) {
+Block read_block(Tree map, const Families& known) {
   const Families named = read_families(take(map, "kernel"), known);
   Block block{.conditions = read_conditions(take(map, "when"))};
   for (const FamilyParameters& family : named) block.families.push_back(family.name);
@@ -106,8 +106,8 @@ Block read_block(Node map, const Families& known) {
 }
 
 /// The list under `spaces`, or else the top level itself.
-Node list_of_blocks(Node root) {
-  Node spaces = take(root, "spaces");
+Tree list_of_blocks(Tree root) {
+  Tree spaces = take(root, "spaces");
   for (const Entry& entry : root.entries) {
     if (!spaces.is_null()) {
       throw Refusal(entry.line, quote(entry.key) + " is outside spaces; move it into a block");
@@ -116,14 +116,14 @@ Node list_of_blocks(Node root) {
       throw Refusal(entry.line, "unknown section " + quote(entry.key) + "; did you mean 'spaces'?");
     }
   }
-  if (root.kind == Node::Kind::map && root.entries.empty()) return spaces;
+  if (root.kind == Tree::Kind::map && root.entries.empty()) return spaces;
   return root;
 }
 
-std::vector<Block> read_blocks(Node root, const Families& known) {
+std::vector<Block> read_blocks(Tree root, const Families& known) {
   std::vector<Block> blocks;
   std::int64_t configs = 0;
-  for (Node& map : maps_of(list_of_blocks(std::move(root)), "a block", "{tile_m: [64, 128]}")) {
+  for (Tree& map : maps_of(list_of_blocks(std::move(root)), "a block", "{tile_m: [64, 128]}")) {
     const int line = map.line;
     blocks.push_back(read_block(std::move(map), known));
     configs += count_combinations(blocks.back().parameters);

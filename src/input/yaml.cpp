@@ -84,7 +84,7 @@ std::string join_surrogates(std::string_view json) {
 
 }  // namespace
 
-Node parse_yaml(std::string_view text) {
+Tree parse_yaml(std::string_view text) {
   refuse_runaway_flow(text);
   try {
     // yaml-cpp lets an unclosed quote swallow the rest of a file that ends in a newline. A last

@@ -2,12 +2,12 @@
 
 #include <string_view>
 
-#include "input/node.hpp"
+#include "input/tree.hpp"
 
 namespace fmha::input {
 
 /// Reads one YAML or JSON document from load_text(), with aliases and merge keys resolved. Throws
 /// Refusal.
-[[nodiscard]] Node parse_yaml(std::string_view text);
+[[nodiscard]] Tree parse_yaml(std::string_view text);
 
 }  // namespace fmha::input

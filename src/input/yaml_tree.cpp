@@ -17,21 +17,21 @@
 namespace fmha::input {
 namespace {
 
-using Kind = Node::Kind;
+using Kind = Tree::Kind;
 using YAML::anchor_t;
 using YAML::Mark;
 
-std::int64_t size_of(const Node& node) {
+std::int64_t size_of(const Tree& node) {
   std::int64_t size = 1 + std::ssize(node.text);
-  for (const Node& item : node.items) size += size_of(item);
+  for (const Tree& item : node.items) size += size_of(item);
   for (const Entry& entry : node.entries) size += std::ssize(entry.key) + size_of(entry.value);
   return size;
 }
 
 /// Replaces `<<: *other` by those entries of the other maps that this one lacks.
-void resolve_merge_key(Node& map) {
-  std::vector<Node> bases = maps_of(take(map, "<<"), "a map to merge", "<<: *name");
-  for (Node& base : bases) {
+void resolve_merge_key(Tree& map) {
+  std::vector<Tree> bases = maps_of(take(map, "<<"), "a map to merge", "<<: *name");
+  for (Tree& base : bases) {
     std::set<std::string> present;
     for (const Entry& entry : map.entries) present.insert(fold(entry.key));
     for (Entry& entry : base.entries) {
@@ -43,7 +43,7 @@ void resolve_merge_key(Node& map) {
 /// Builds the tree from the parser's events, so that a limit stops the parse as it is crossed.
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  [[nodiscard]] Node take_root() { return std::move(root_); }
+  [[nodiscard]] Tree take_root() { return std::move(root_); }
 
   void OnDocumentStart(const Mark& mark) override {
     // At a stray comma, yaml-cpp reports empty documents for ever.
@@ -54,7 +54,7 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void OnNull(const Mark& mark, anchor_t anchor) override {
     // The mark of a value that is left out is that of whatever follows it.
-    const Node* key = open_.empty() || !open_.back().key ? nullptr : &*open_.back().key;
+    const Tree* key = open_.empty() || !open_.back().key ? nullptr : &*open_.back().key;
     add({.line = key != nullptr ? key->line : mark.line + 1}, anchor);
   }
   void OnScalar(const Mark& mark, const std::string& /*tag*/, anchor_t anchor,
@@ -91,9 +91,9 @@ class TreeBuilder final : public YAML::EventHandler {
 
  private:
   struct Open {
-    Node node;
+    Tree node;
     anchor_t anchor;
-    std::optional<Node> key;  ///< In a map, the key that waits for its value.
+    std::optional<Tree> key;  ///< In a map, the key that waits for its value.
   };
 
   void open(Kind kind, const Mark& mark, anchor_t anchor) {
@@ -107,7 +107,7 @@ class TreeBuilder final : public YAML::EventHandler {
     add(std::move(closed.node), closed.anchor);
   }
 
-  void add(Node node, anchor_t anchor) {
+  void add(Tree node, anchor_t anchor) {
     if (anchor != YAML::NullAnchor) anchored_[anchor] = node;
     if (open_.empty()) {
       set_root(std::move(node));
@@ -127,7 +127,7 @@ class TreeBuilder final : public YAML::EventHandler {
     }
   }
 
-  void set_root(Node node) {
+  void set_root(Tree node) {
     if (node.is_null()) return;
     if (!root_.is_null()) {
       throw Refusal(node.line, "a second document starts here; join the two into one list");
@@ -135,9 +135,9 @@ class TreeBuilder final : public YAML::EventHandler {
     root_ = std::move(node);
   }
 
-  Node root_;
+  Tree root_;
   std::vector<Open> open_;
-  std::map<anchor_t, Node> anchored_;
+  std::map<anchor_t, Tree> anchored_;
   std::int64_t values_ = 0;
   std::int64_t aliased_size_ = 0;
   int document_start_ = -1;
@@ -150,7 +150,7 @@ void refuse_nesting(int line) {
                                   limits::nesting));
 }
 
-Node build_yaml_tree(const std::string& text) {
+Tree build_yaml_tree(const std::string& text) {
   std::istringstream stream(text);
   YAML::Parser parser(stream);
   TreeBuilder builder;

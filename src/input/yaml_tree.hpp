@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include "input/node.hpp"
+#include "input/tree.hpp"
 
 namespace fmha::input {
 
 /// Runs yaml-cpp's parser under the limits on values, nesting and aliases. Throws Refusal, or
 /// YAML::Exception for a fault of syntax.
-[[nodiscard]] Node build_yaml_tree(const std::string& text);
+[[nodiscard]] Tree build_yaml_tree(const std::string& text);
 
 [[noreturn]] void refuse_nesting(int line);
 

@@ -8,7 +8,7 @@
 namespace fmha {
 namespace {
 
-using std::operator""s;
+using namespace std::string_literals;
 using test::Fault;
 using testing::HasSubstr;
 
@@ -67,6 +67,7 @@ TEST_F(Safetensors, RefusesAFileCutAtAnyByte) {
 
 TEST_F(Safetensors, RefusalsNameTheCause) {
   const std::string q = entry("q", "12,16");
+  const std::string twice = q + "," + q;
   std::string crowd = q;
   for (int i = 0; i < 4096; ++i) crowd += "," + entry(std::to_string(i), "0,0");
   for (const Fault& fault : std::vector<Fault>{
@@ -81,7 +82,7 @@ TEST_F(Safetensors, RefusalsNameTheCause) {
            {with_q(entry("q", "12,18446744073709551615")), "'q' has no valid data_offsets"},
            {with_q(entry("q", "12,16", "F16", "-2")), "'q' has no valid shape"},
            {with_q(R"("q":1)"), "'q' has no valid dtype"},
-           {with_q(q + "," + q), "two tensors named 'q'"},
+           {with_q(twice), "two tensors named 'q'"},
            {with_q(crowd), "more tensors than the limit of 4096"},
            {file_of("{", ""), "it is not a JSON object"},
            {file_of(std::string(1000, '['), ""), "nested too deeply"},

@@ -92,6 +92,7 @@ TEST(Space, HoldsEachCombinationOfRandomListsOnce) {
 
 TEST(Space, FaultsNameTheLineAndTheFix) {
   const std::string many = "[" + test::repeat("1,", 47) + "]";
+  const std::string block = "- {tile_m: " + many + ", tile_n: " + many + "}\n";
   for (const Fault& fault : std::vector<Fault>{
            {"tile_m: 1\nocupancy: 2", ":2: unknown parameter 'ocupancy'; did you mean 'occupancy'"},
            {"kernel: a/split\noccupancy: 2",
@@ -107,8 +108,7 @@ TEST(Space, FaultsNameTheLineAndTheFix) {
            {"spaces: [{tile_m: 1}]\ntile_n: 1", ":2: 'tile_n' is outside spaces"},
            {"space: [{tile_m: 1}]", ":1: unknown section 'space'; did you mean 'spaces'?"},
            {"spaces:", ": the space is empty"},
-           {test::repeat("- {tile_m: " + many + ", tile_n: " + many + "}\n", 46),
-            ":46: this takes the configs above the limit of 100000"}}) {
+           {test::repeat(block, 46), ":46: this takes the configs above the limit of 100000"}}) {
     EXPECT_THAT(refusal_of([&] { return read(fault.text); }), HasSubstr("s.yaml" + fault.message));
   }
 }

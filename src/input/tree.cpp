@@ -1,4 +1,4 @@
-#include "input/node.hpp"
+#include "input/tree.hpp"
 
 #include <fmt/core.h>
 
@@ -35,14 +35,14 @@ std::size_t end_of_pair(std::string_view text) {
 
 }  // namespace
 
-Node take(Node& map, std::string_view key) {
+Tree take(Tree& map, std::string_view key) {
   const auto matches = [&](const Entry& entry) { return fold(entry.key) == key; };
   const auto end = map.entries.end();
   const auto first = std::find_if(map.entries.begin(), end, matches);
   if (first == end) return {.line = map.line};
   const auto second = std::find_if(first + 1, end, matches);
   if (second != end) refuse_duplicate(first->key, *second);
-  Node value = std::move(first->value);
+  Tree value = std::move(first->value);
   map.entries.erase(first);
   return value;
 }
@@ -59,17 +59,17 @@ void limit_values(std::int64_t count, int line) {
                 fmt::format("more values than the limit of {}; split the file", limits::values));
 }
 
-bool holds_maps(const Node& node) {
-  return (node.items.empty() ? node : node.items[0]).kind == Node::Kind::map;
+bool holds_maps(const Tree& node) {
+  return (node.items.empty() ? node : node.items[0]).kind == Tree::Kind::map;
 }
 
-std::vector<Node> maps_of(Node list, std::string_view what, std::string_view example) {
-  std::vector<Node> maps = std::move(list.items);
-  if (list.kind != Node::Kind::list) maps.push_back(std::move(list));
-  std::erase_if(maps, [](const Node& item) { return item.is_null(); });
-  for (const Node& item : maps) {
-    if (item.kind == Node::Kind::map) continue;
-    const std::string found = item.kind == Node::Kind::list ? "a list" : quote(item.text);
+std::vector<Tree> maps_of(Tree list, std::string_view what, std::string_view example) {
+  std::vector<Tree> maps = std::move(list.items);
+  if (list.kind != Tree::Kind::list) maps.push_back(std::move(list));
+  std::erase_if(maps, [](const Tree& item) { return item.is_null(); });
+  for (const Tree& item : maps) {
+    if (item.kind == Tree::Kind::map) continue;
+    const std::string found = item.kind == Tree::Kind::list ? "a list" : quote(item.text);
     throw Refusal(item.line, fmt::format("found {} in place of {}; write keys and values, as in {}",
                                          found, what, example));
   }
@@ -77,14 +77,14 @@ std::vector<Node> maps_of(Node list, std::string_view what, std::string_view exa
 }
 
 std::vector<Entry> scalars_of(const Entry& entry) {
-  const auto require_scalar = [&](const Node& node) {
-    if (node.kind == Node::Kind::scalar) return;
+  const auto require_scalar = [&](const Tree& node) {
+    if (node.kind == Tree::Kind::scalar) return;
     throw Refusal(node.line, entry.key + " takes a value or a flat list of values; check the " +
                                  "brackets and the indentation");
   };
   std::vector<Entry> scalars;
-  if (entry.value.kind == Node::Kind::list) {
-    for (const Node& item : entry.value.items) {
+  if (entry.value.kind == Tree::Kind::list) {
+    for (const Tree& item : entry.value.items) {
       require_scalar(item);
       // YAML reads [3 5 7] as one item. An item with a comma was quoted, and so is one value.
       if (item.is_null() || item.text.find(',') != std::string::npos) {
@@ -102,8 +102,8 @@ std::vector<Entry> scalars_of(const Entry& entry) {
   return scalars;
 }
 
-Node parse_pairs(std::string_view text) {
-  Node map{.kind = Node::Kind::map};
+Tree parse_pairs(std::string_view text) {
+  Tree map{.kind = Tree::Kind::map};
   while (!text.empty()) {
     const std::size_t end = end_of_pair(text);
     const std::string_view pair = trim(text.substr(0, end));
