@@ -1,0 +1,162 @@
+#include "kernels/cpu/family.hpp"
+
+#include <omp.h>
+
+#include <algorithm>
+
+#include "kernels/cpu/flash.hpp"
+
+namespace fmha {
+namespace {
+
+using std::int64_t;
+using std::to_string;
+
+constexpr int64_t head_dim_step = 8;
+constexpr int64_t largest_head_dim = 256;
+
+struct Parameter {
+  const char* name;
+  int64_t step;  ///< Values are positive multiples of this.
+  int64_t largest;
+};
+constexpr std::array<Parameter, 3> flash_parameters{
+    {{"tile_m", cpu::widest_vector, 2048}, {"tile_n", 8, 2048}, {"occupancy", 1, 1024}}};
+
+std::optional<std::string> off_the_grid(const std::string& name, int64_t value, int64_t step,
+                                        int64_t largest) {
+  if (value >= step && value <= largest && value % step == 0) return std::nullopt;
+  return name + " (" + to_string(value) + ") must be " +
+         (step > 1 ? "a multiple of " + to_string(step) + " " : "") + "from " + to_string(step) +
+         " to " + to_string(largest);
+}
+
+/// Cuts the workspace into arrays that each start on a cache line.
+class Arena {
+ public:
+  /// With a null `memory`, it only adds up the sizes.
+  explicit Arena(std::byte* memory) : memory_(memory) {}
+
+  template <typename T = float>
+  T* take(int64_t count) {
+    constexpr int64_t line_bytes = 64;
+    T* const start = memory_ == nullptr ? nullptr : reinterpret_cast<T*>(memory_ + used_bytes_);
+    used_bytes_ += ceil_div(count * int64_t{sizeof(T)}, line_bytes) * line_bytes;
+    return start;
+  }
+  [[nodiscard]] int64_t used_bytes() const { return used_bytes_; }
+
+ private:
+  std::byte* memory_;
+  int64_t used_bytes_ = 0;
+};
+
+cpu::Scratch take_scratch(const cpu::Plan& plan, Arena& arena) {
+  const auto whole_panels = [](int64_t width) {
+    return ceil_div(width, cpu::widest_panel) * cpu::widest_panel;
+  };
+  return {.queries = arena.take(plan.problem.head_dim * whole_panels(plan.tile_m)),
+          .keys = arena.take(plan.tile_n * plan.problem.head_dim),
+          .values = arena.take(plan.tile_n * whole_panels(plan.problem.head_dim_v)),
+          .scores = arena.take(plan.tile_n * cpu::widest_panel),
+          .outputs = arena.take(plan.tile_m * plan.output_stride()),
+          .maxima = arena.take(plan.tile_m),
+          .sums = arena.take(plan.tile_m),
+          .rescales = arena.take(plan.tile_m),
+          .first_keys = arena.take<std::int32_t>(plan.tile_m),
+          .last_keys = arena.take<std::int32_t>(plan.tile_m)};
+}
+
+class FlashKernel final : public Kernel {
+ public:
+  FlashKernel(const Task& task, const Config& config)
+      : plan_{task.problem, config.at("tile_m"), config.at("tile_n")},
+        occupancy_(config.at("occupancy")),
+        threads_(std::max(task.device.id.units, 1)) {
+    Arena sizes(nullptr);
+    take_scratch(plan_, sizes);
+    thread_bytes_ = sizes.used_bytes();
+  }
+
+  [[nodiscard]] int64_t workspace_bytes() const override { return threads_ * thread_bytes_; }
+
+  void launch(const Arguments& arguments) override {
+    const int64_t tasks = plan_.tasks();
+#pragma omp parallel num_threads(threads_) if (tasks > occupancy_)
+    {
+      Arena arena(static_cast<std::byte*>(arguments.workspace) +
+                  omp_get_thread_num() * thread_bytes_);
+      const cpu::Scratch scratch = take_scratch(plan_, arena);
+      // Neighbouring tasks read the same K and V, so a thread that takes more of them at a time
+      // finds those in its own cache; one that takes fewer shares the last tasks more evenly.
+#pragma omp for schedule(dynamic, occupancy_) nowait
+      for (int64_t task = 0; task < tasks; ++task) {
+        cpu::run_task(plan_, arguments.tensors, task, scratch);
+      }
+    }
+  }
+
+ private:
+  cpu::Plan plan_;
+  int64_t occupancy_;
+  int threads_;
+  int64_t thread_bytes_ = 0;
+};
+
+class FlashFamily final : public Family {
+ public:
+  [[nodiscard]] std::string name() const override { return "cpu/flash"; }
+  [[nodiscard]] DeviceKind device_kind() const override { return DeviceKind::cpu; }
+  [[nodiscard]] std::string source_hash() const override { return FMHA_SOURCE_HASH; }
+  [[nodiscard]] std::string compiler() const override { return FMHA_COMPILER; }
+
+  [[nodiscard]] std::vector<std::string> parameters() const override {
+    std::vector<std::string> names;
+    names.reserve(flash_parameters.size());
+    for (const Parameter& parameter : flash_parameters) names.emplace_back(parameter.name);
+    return names;
+  }
+
+  [[nodiscard]] std::optional<std::string> unsupported(const Task& task) const override {
+    const Problem& p = task.problem;
+    if (p.op != OpKind::attention) return "op must be attention";
+    if (!p.seqlens_q.empty()) return "seqlens_q: ragged batches are not supported";
+    if (!p.seqlens_k.empty()) return "seqlens_k: ragged batches are not supported";
+    if (p.page_size) return "page_size: paged KV is not supported";
+    if (p.lse) return "lse: the log-sum-exp output is not supported";
+    if (auto why = off_the_grid("head_dim", p.head_dim, head_dim_step, largest_head_dim))
+      return why;
+    return off_the_grid("head_dim_v", p.head_dim_v, head_dim_step, largest_head_dim);
+  }
+
+  [[nodiscard]] Config complete(const Task& task, Config given) const override {
+    // Each task converts K and V afresh, so tall tiles pay, as long as no thread is left idle.
+    constexpr int64_t tasks_per_thread = 4;
+    cpu::Plan plan{task.problem, 512, 128};
+    while (plan.tile_m > cpu::widest_panel &&
+           plan.tasks() < tasks_per_thread * task.device.id.units) {
+      plan.tile_m /= 2;
+    }
+    given.insert({{"tile_m", plan.tile_m}, {"tile_n", plan.tile_n}, {"occupancy", 1}});
+    return given;
+  }
+
+  [[nodiscard]] std::optional<std::string> infeasible(const Task& /*task*/,
+                                                      const Config& config) const override {
+    for (const auto& [name, step, largest] : flash_parameters) {
+      if (auto why = off_the_grid(name, config.at(name), step, largest)) return why;
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::unique_ptr<Kernel> load(const Task& task, const Config& config,
+                                             std::string_view /*image*/) const override {
+    return std::make_unique<FlashKernel>(task, config);
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const Family> cpu_flash_family() { return std::make_shared<FlashFamily>(); }
+
+}  // namespace fmha

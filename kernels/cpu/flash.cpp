@@ -1,0 +1,204 @@
+// One task of cpu/flash. Scores are computed transposed, as K·Qᵀ, so that only the task's own
+// queries are ever transposed: K and V are used as they are stored.
+
+#include "kernels/cpu/flash.hpp"
+
+#include <algorithm>
+#include <cfloat>
+#include <numbers>
+
+#include "device/cpu/simd_targets.hpp"
+
+// Highway includes this file again for each target.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/flash.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/cpu/convert_inl.hpp"
+#include "kernels/cpu/matmul_inl.hpp"
+#include "kernels/cpu/softmax_inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace fmha::cpu::HWY_NAMESPACE {
+namespace {
+
+static_assert(widest_vector % lanes == 0 && widest_panel % panel_width == 0,
+              "the scratch arrays are sized for whole vectors and panels");
+
+template <typename Half>
+class QueryTile {
+ public:
+  QueryTile(const Plan& plan, std::span<const TensorView> tensors, int64_t task,
+            const Scratch& scratch)
+      : plan_(plan),
+        problem_(plan.problem),
+        tensors_(tensors),
+        scratch_(scratch),
+        batch_(task / plan.tasks_per_kv_head() / problem_.kv_heads),
+        kv_head_(task / plan.tasks_per_kv_head() % problem_.kv_heads),
+        // Last tile first: under a causal mask that leaves the short tasks for the end.
+        first_query_((plan.tasks_per_kv_head() - 1 - task % plan.tasks_per_kv_head()) *
+                     plan.tile_m),
+        queries_(std::min(plan.tile_m, plan.queries_per_kv_head() - first_query_)) {}
+
+  void run() const {
+    // Spare lanes of the last vector repeat the last query, and are never stored.
+    for (int64_t query = 0; query < ceil_div(queries_, lanes) * lanes; ++query) load_query(query);
+    std::fill_n(scratch_.outputs, queries_ * plan_.output_stride(), 0.0F);
+
+    // Both ends of the visible keys rise with the query.
+    const int64_t end = scratch_.last_keys[queries_ - 1] + 1;
+    for (int64_t tile = scratch_.first_keys[0]; tile < end; tile += plan_.tile_n) {
+      const int64_t tile_end = std::min(tile + plan_.tile_n, end);
+      load_keys_and_values(tile, tile_end);
+      for (int64_t query = 0; query < queries_; query += panel_width) {
+        attend_panel(query, tile, tile_end);
+      }
+    }
+    for (int64_t query = 0; query < queries_; ++query) store_output(query);
+  }
+
+ private:
+  struct Place {
+    int64_t head;
+    int64_t position;
+  };
+
+  [[nodiscard]] Place place_of(int64_t query) const {
+    const int64_t index = first_query_ + std::min(query, queries_ - 1);
+    return {kv_head_ * plan_.group() + index % plan_.group(), index / plan_.group()};
+  }
+
+  [[nodiscard]] Half* row_of(AttentionTensor tensor, Place place) const {
+    const auto& [data, strides] = tensors_[tensor];
+    return static_cast<Half*>(data) + batch_ * strides[0] + place.head * strides[1] +
+           place.position * strides[2];
+  }
+
+  void load_query(int64_t query) const {
+    const Place place = place_of(query);
+    const auto scale = static_cast<float>(softmax_scale(problem_) * std::numbers::log2e);
+    float* const row = scratch_.keys;  // Free until the first tile is loaded.
+    widen_row(row_of(tensor_q, place), problem_.head_dim, row);
+    const int64_t lane = query % panel_width;
+    float* const column = scratch_.queries + (query - lane) * problem_.head_dim + lane;
+    for (int64_t i = 0; i < problem_.head_dim; ++i) column[i * panel_width] = row[i] * scale;
+
+    int64_t diagonal = problem_.seqlen_k - 1;
+    if (problem_.mask == Mask::causal) diagonal -= problem_.seqlen_q - 1 - place.position;
+    if (problem_.mask == Mask::causal_top_left) diagonal = place.position;
+    const int64_t oldest = problem_.window ? diagonal - (*problem_.window - 1) : 0;
+    scratch_.first_keys[query] = static_cast<std::int32_t>(std::max<int64_t>(oldest, 0));
+    scratch_.last_keys[query] =
+        static_cast<std::int32_t>(std::min(diagonal, problem_.seqlen_k - 1));
+
+    // A sink is a first key with no value. The maximum is kept finite because -inf - -inf is NaN.
+    float sink = -INFINITY;
+    if (problem_.sinks) sink = static_cast<const float*>(tensors_[tensor_o + 1].data)[place.head];
+    scratch_.maxima[query] = std::max(sink * std::numbers::log2e_v<float>, -FLT_MAX);
+    scratch_.sums[query] = sink == -INFINITY ? 0 : 1;
+  }
+
+  void load_keys_and_values(int64_t tile, int64_t tile_end) const {
+    const int64_t key_width = problem_.head_dim;
+    const int64_t value_width = problem_.head_dim_v;
+    const Half* key = row_of(tensor_k, {kv_head_, tile});
+    const Half* value = row_of(tensor_v, {kv_head_, tile});
+    for (int64_t i = 0; i < tile_end - tile; ++i) {
+      widen_row(key + i * tensors_[tensor_k].strides[2], key_width, scratch_.keys + i * key_width);
+      for (int64_t column = 0; column < value_width; column += panel_width) {
+        widen_row(value + i * tensors_[tensor_v].strides[2] + column,
+                  std::min(panel_width, value_width - column), value_panel(column, i));
+      }
+    }
+  }
+
+  [[nodiscard]] float* value_panel(int64_t column, int64_t row) const {
+    return scratch_.values + column * plan_.tile_n + row * panel_width;
+  }
+
+  /// Adds the loaded tile's keys to the panel of queries that starts at `query`.
+  void attend_panel(int64_t query, int64_t tile, int64_t tile_end) const {
+    const int64_t width = std::min(panel_width, queries_ - query);
+    const int64_t first = std::max<int64_t>(tile, scratch_.first_keys[query]);
+    const int64_t end = std::min<int64_t>(tile_end, scratch_.last_keys[query + width - 1] + 1);
+    if (first >= end) return;
+
+    multiply({.a = scratch_.keys + (first - tile) * problem_.head_dim,
+              .a_row_stride = problem_.head_dim,
+              .a_depth_stride = 1,
+              .b = scratch_.queries + query * problem_.head_dim,
+              .depth = problem_.head_dim,
+              .c = scratch_.scores,
+              .c_row_stride = panel_width},
+             end - first, width);
+    for (int64_t lane = 0; lane < width; lane += lanes) {
+      weigh(scratch_.scores + lane, query + lane, first, end);
+    }
+    for (int64_t column = 0; column < problem_.head_dim_v; column += panel_width) {
+      multiply({.a = scratch_.scores,
+                .a_row_stride = 1,
+                .a_depth_stride = panel_width,
+                .b = value_panel(column, first - tile),
+                .depth = end - first,
+                .c = scratch_.outputs + query * plan_.output_stride() + column,
+                .c_row_stride = plan_.output_stride(),
+                .c_factors = scratch_.rescales + query},
+               width, problem_.head_dim_v - column);
+    }
+  }
+
+  /// Turns the scores of the vector of queries that starts at `query` into weights.
+  void weigh(float* scores, int64_t query, int64_t first, int64_t end) const {
+    if (problem_.softcap) {
+      cap_scores(scores, end - first, static_cast<float>(*problem_.softcap * std::numbers::log2e));
+    }
+    if (scratch_.first_keys[query + lanes - 1] > first || scratch_.last_keys[query] < end - 1) {
+      mask_scores(scores, first, end - first, scratch_.first_keys + query,
+                  scratch_.last_keys + query);
+    }
+    update_softmax(scores, end - first, scratch_.maxima + query, scratch_.sums + query,
+                   scratch_.rescales + query);
+  }
+
+  void store_output(int64_t query) const {
+    const float sum = scratch_.sums[query];
+    narrow_row(scratch_.outputs + query * plan_.output_stride(), problem_.head_dim_v,
+               sum == 0 ? 0 : 1 / sum, row_of(tensor_o, place_of(query)));
+  }
+
+  const Plan& plan_;
+  const Problem& problem_;
+  std::span<const TensorView> tensors_;
+  Scratch scratch_;
+  int64_t batch_;
+  int64_t kv_head_;
+  int64_t first_query_;
+  int64_t queries_;
+};
+
+void run_tile(const Plan& plan, std::span<const TensorView> tensors, int64_t task,
+              const Scratch& scratch) {
+  if (plan.problem.dtype == DType::bf16) {
+    QueryTile<hwy::bfloat16_t>(plan, tensors, task, scratch).run();
+  } else {
+    QueryTile<hwy::float16_t>(plan, tensors, task, scratch).run();
+  }
+}
+
+}  // namespace
+}  // namespace fmha::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace fmha::cpu {
+
+HWY_EXPORT(run_tile);
+
+void run_task(const Plan& plan, std::span<const TensorView> tensors, std::int64_t task,
+              const Scratch& scratch) {
+  HWY_DYNAMIC_DISPATCH(run_tile)(plan, tensors, task, scratch);
+}
+
+}  // namespace fmha::cpu
+#endif

@@ -1,0 +1,132 @@
+#include <gmock/gmock.h>
+
+#include <random>
+
+#include "kernels/cpu/family.hpp"
+#include "problem/keys.hpp"
+#include "tests/cpu/each_target.hpp"
+#include "tests/support/known_faults.hpp"
+
+namespace fmha::test {
+namespace {
+
+using std::int64_t;
+using testing::Optional;
+using testing::StartsWith;
+
+std::vector<TensorView> views_of(const HostProblem& host) {
+  std::vector<TensorView> views;
+  for (std::size_t i = 0; i < host.specs().size(); ++i) {
+    views.push_back({host.tensors()[i], host.specs()[i].strides});
+  }
+  return views;
+}
+
+class CpuFlash : public EachTarget {
+ protected:
+  void launch(const Problem& problem, const std::vector<TensorView>& views, const Config& given) {
+    const auto family = cpu_flash_family();
+    const Task task{problem, device_->info()};
+    ASSERT_EQ(family->unsupported(task), std::nullopt);
+    const Config config = family->complete(task, given);
+    ASSERT_EQ(family->infeasible(task, config), std::nullopt);
+    const auto kernel = family->load(task, config, "");
+    const Buffer workspace = device_->allocate(kernel->workspace_bytes());
+    // NaN, so that any use of what an earlier call left there shows.
+    device_->fill(workspace.get(), 0xff, kernel->workspace_bytes());
+    kernel->launch({views, workspace.get()});
+  }
+
+  std::vector<float> output_of(const HostProblem& host, const Config& given = {}) {
+    launch(host.problem(), views_of(host), given);
+    return host.values(tensor_o);
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, CpuFlash, EachTarget::targets(), EachTarget::name);
+
+class Dice {
+ public:
+  explicit Dice(int seed) : engine_(seed) {}
+  int64_t up_to(int64_t most) { return 1 + static_cast<int64_t>(engine_() % most); }
+  bool one_in(int64_t count) { return up_to(count) == 1; }
+
+ private:
+  std::mt19937 engine_;
+};
+
+Problem random_problem(Dice& dice) {
+  Problem problem{.dtype = dice.one_in(2) ? DType::fp16 : DType::bf16,
+                  .batch = dice.up_to(2),
+                  .kv_heads = dice.up_to(2),
+                  .seqlen_q = dice.up_to(dice.one_in(3) ? 3 : 150),
+                  .seqlen_k = dice.up_to(dice.one_in(5) ? 8 : 300),
+                  .head_dim = 8 * dice.up_to(dice.one_in(3) ? 32 : 8),
+                  .head_dim_v = dice.one_in(2) ? 8 * dice.up_to(32) : 0,
+                  .mask = static_cast<Mask>(dice.up_to(3) - 1),
+                  .sinks = dice.one_in(4),
+                  .layout = dice.one_in(2) ? Layout::bhsd : Layout::bshd};
+  problem.heads = problem.kv_heads * dice.up_to(3);
+  if (problem.mask != Mask::none && dice.one_in(2)) problem.window = dice.up_to(100);
+  if (dice.one_in(4)) problem.scale = 1.0 / static_cast<double>(dice.up_to(30));
+  if (dice.one_in(4)) problem.softcap = dice.up_to(50);
+  return problem;
+}
+
+TEST_P(CpuFlash, AgreesWithTheReferenceOnRandomProblemsAndConfigs) {
+  for (int seed = 0; seed < 120; ++seed) {
+    Dice dice(seed);
+    const HostProblem host(random_problem(dice), seed % 2 == 0 ? Pattern::normal : Pattern::sharp);
+    const Config config{{"tile_m", 16 * dice.up_to(12)},
+                        {"tile_n", 8 * dice.up_to(20)},
+                        {"occupancy", dice.up_to(4)}};
+    // Rounding the output is this kernel's only error of note, and is half the tolerance at most.
+    EXPECT_LE(host.answer().worst_share(output_of(host, config)), 0.55)
+        << "--shape " << problem_key(host.problem()) << " --config " << config_text(config);
+  }
+}
+
+TEST_P(CpuFlash, HasNoneOfTheKnownFaults) {
+  for (const KnownFault& fault : known_faults()) {
+    EXPECT_EQ(first_mistake(fault, output_of(inputs_of(fault))), "") << fault;
+  }
+}
+
+TEST_P(CpuFlash, FollowsTheStridesItIsGiven) {
+  // The first head of a bshd problem is a one-head problem whose rows lie far apart.
+  const Problem one{.batch = 2, .heads = 1, .seqlen_q = 70, .head_dim = 24, .layout = Layout::bshd};
+  Problem three = one;
+  three.heads = 3;
+  const HostProblem host(three, Pattern::normal);
+  launch(canonical(one), views_of(host), {});
+  const Answer answer = host.answer();
+  const std::vector<float> output = host.values(tensor_o);
+  for (std::size_t i = 0; i < output.size(); ++i) {
+    if (i / 24 % 3 == 0) {
+      ASSERT_NEAR(output[i], answer.values[i], answer.tolerance[i / 24]) << i;
+    } else {
+      ASSERT_TRUE(std::isnan(output[i])) << i;
+    }
+  }
+}
+
+TEST(CpuFlashFamily, NamesWhatItCannotRun) {
+  const auto family = cpu_flash_family();
+  const DeviceInfo device;
+  for (const std::string key :
+       {"head_dim_v=12", "head_dim_v=264", "lse=true", "page_size=16", "seqlens_k=[5]"}) {
+    const Problem problem = parse_problem_key("heads=1,seqlen_q=5,head_dim=8," + key);
+    EXPECT_THAT(family->unsupported({problem, device}),
+                Optional(StartsWith(key.substr(0, key.find('=')))));
+  }
+  const Problem problem = parse_problem_key("heads=1,seqlen_q=5,head_dim=8");
+  const Task task{problem, device};
+  for (const std::string& name : family->parameters()) {
+    for (const int64_t value : {INT64_MIN, int64_t{0}, INT64_MAX}) {
+      EXPECT_THAT(family->infeasible(task, family->complete(task, {{name, value}})),
+                  Optional(StartsWith(name + " (" + std::to_string(value) + ")")));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace fmha::test
