@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+
+#include "device/family.hpp"
+#include "store/store.hpp"
+
+namespace fmha {
+
+struct Choice {
+  std::shared_ptr<const Family> family;
+  Config config;  ///< Complete and feasible.
+  /// For a person: "tuned", "tuned for a nearby shape", "shipped" or "default". A remark follows in
+  /// brackets where an answer was passed over, or was measured under other conditions.
+  std::string source;
+};
+
+/// The config to run: the winner in `store` (which may be null) for the task or the nearest shape,
+/// else a shipped one, else the default of the first family. Baselines and families that do not
+/// support the task are left out; at least one must remain.
+[[nodiscard]] Choice choose_config(const Task& task, const Families& families, const Store* store,
+                                   CacheMode cache, LoadMode load);
+
+/// The same, with `shipped` in place of the results that are compiled in.
+[[nodiscard]] Choice choose_config(const Task& task, const Families& families, const Store* store,
+                                   CacheMode cache, LoadMode load, std::span<const Result> shipped);
+
+/// The last resort of choose_config().
+[[nodiscard]] Choice default_choice(const Task& task, const Families& families);
+
+}  // namespace fmha

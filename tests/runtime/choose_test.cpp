@@ -1,0 +1,157 @@
+#include "runtime/choose.hpp"
+
+#include <gmock/gmock.h>
+
+#include "tests/support/scratch.hpp"
+
+namespace fmha {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+
+/// Its one parameter, `tile`, must not exceed seqlen_q.
+class TiledFamily : public Family {
+ public:
+  explicit TiledFamily(std::string name) : name_(std::move(name)) {}
+
+  std::string name() const override { return name_; }
+  DeviceKind device_kind() const override { return DeviceKind::cpu; }
+  bool is_baseline() const override { return name_ == "vendor"; }
+  std::string source_hash() const override { return "now"; }
+  std::string compiler() const override { return "cc"; }
+  std::vector<std::string> parameters() const override { return {"tile"}; }
+  std::optional<std::string> unsupported(const Task&) const override {
+    return name_ == "narrow" ? std::optional("head_dim") : std::nullopt;
+  }
+  Config complete(const Task&, Config given) const override {
+    given.emplace("tile", 1);
+    return given;
+  }
+  std::optional<std::string> infeasible(const Task& task, const Config& config) const override {
+    return config.at("tile") > task.problem.seqlen_q ? std::optional("too long") : std::nullopt;
+  }
+  std::unique_ptr<Kernel> load(const Task&, const Config&, std::string_view) const override {
+    return nullptr;
+  }
+
+ private:
+  std::string name_;
+};
+
+Problem of_length(std::int64_t length) {
+  return canonical({.heads = 2, .seqlen_q = length, .head_dim = 64});
+}
+
+class Choose : public testing::Test {
+ protected:
+  Result winner(const std::string& family, std::int64_t length, std::int64_t tile,
+                double median_us = 1) const {
+    return {.shape = {"", of_length(length)},
+            .device = device.id,
+            .kernel = family,
+            .source_hash = "now",
+            .config = {{"tile", tile}},
+            .compiler = "cc",
+            .status = Status::ok,
+            .timing = Timing{1, median_us, median_us, median_us, median_us, 0},
+            .measured_at = utc_now()};
+  }
+
+  void tune(const std::vector<Result>& winners) {
+    store.name_winners(contest_of(winners.front()), winners);
+  }
+
+  /// "a tile=8: tuned"
+  std::string chosen(const Problem& problem,
+                     const std::vector<std::string>& names = {"vendor", "narrow", "a", "b"}) const {
+    Families families;
+    for (const std::string& name : names) families.push_back(std::make_shared<TiledFamily>(name));
+    const Choice choice = choose_config({problem, device}, families, &store, CacheMode::warm,
+                                        LoadMode::burst, shipped);
+    return choice.family->name() + " " + config_text(choice.config) + ": " + choice.source;
+  }
+
+  DeviceInfo device{.id = {"chip", "arch", 4}};
+  test::Scratch scratch;
+  Store store = Store::open_for_writing(scratch.path("fmha.db"));
+  std::vector<Result> shipped;
+};
+
+TEST_F(Choose, FallsBackOnTheFirstFamilyThatSupportsTheTaskAndIsNoBaseline) {
+  EXPECT_EQ(chosen(of_length(64)), "a tile=1: default");
+}
+
+TEST_F(Choose, PrefersTheUsersWinnerToAShippedOne) {
+  shipped = {winner("a", 64, 16)};
+  EXPECT_EQ(chosen(of_length(64)), "a tile=16: shipped");
+  tune({winner("b", 64, 8)});
+  EXPECT_EQ(chosen(of_length(64)), "b tile=8: tuned");
+}
+
+TEST_F(Choose, TakesTheNearestShapeAndSaysSo) {
+  tune({winner("a", 64, 8)});
+  tune({winner("a", 1024, 32)});
+  EXPECT_EQ(chosen(of_length(900)), "a tile=32: tuned for a nearby shape");
+}
+
+TEST_F(Choose, CarriesAWinnerOverToAnotherLayoutAndScaleButNotMask) {
+  tune({winner("a", 64, 8)});
+  Problem problem = of_length(64);
+  problem.layout = Layout::bshd;
+  problem.scale = 0.5;
+  EXPECT_EQ(chosen(problem), "a tile=8: tuned for a nearby shape");
+  problem.mask = Mask::causal;
+  EXPECT_EQ(chosen(problem), "a tile=1: default");
+}
+
+TEST_F(Choose, TakesTheFastestOfTheGivenFamiliesWhenTheWinnerIsNotAmongThem) {
+  tune({winner("c", 64, 2, 1), winner("b", 64, 4, 2), winner("a", 64, 8, 3)});
+  EXPECT_EQ(chosen(of_length(64)), "b tile=4: tuned");
+  EXPECT_EQ(chosen(of_length(64), {"a"}), "a tile=8: tuned");
+}
+
+TEST_F(Choose, PassesOverAStaleWinnerAndSaysSo) {
+  Result old = winner("a", 64, 8);
+  old.source_hash = "then";
+  tune({old});
+  EXPECT_THAT(chosen(of_length(64)), AllOf(StartsWith("a tile=1: default"), HasSubstr("stale")));
+}
+
+TEST_F(Choose, PassesOverAWinnerThatDoesNotFitAndSaysSo) {
+  tune({winner("a", 64, 64)});
+  EXPECT_THAT(chosen(of_length(32)), AllOf(StartsWith("a tile=1: default"), HasSubstr("not fit")));
+}
+
+TEST_F(Choose, SaysWhenAWinnerWasMeasuredUnderAnotherDriver) {
+  tune({winner("a", 64, 8)});
+  device.driver = "newer";
+  EXPECT_EQ(chosen(of_length(64)), "a tile=8: tuned (with another compiler or driver)");
+}
+
+TEST_F(Choose, KeepsAShippedConfigOfAnEarlierKernelWhileItsParametersExist) {
+  shipped = {winner("a", 64, 16)};
+  shipped[0].source_hash = "then";
+  EXPECT_THAT(chosen(of_length(64)), AllOf(StartsWith("a tile=16: shipped"), HasSubstr("earlier")));
+  shipped[0].config["gone"] = 1;
+  EXPECT_EQ(chosen(of_length(64)), "a tile=1: default");
+}
+
+TEST_F(Choose, ShippedConfigsServeOnlyDevicesWithTheSameArchitectureAndUnits) {
+  shipped = {winner("a", 64, 16)};
+  device.id.name = "sibling";
+  EXPECT_EQ(chosen(of_length(64)), "a tile=16: shipped");
+  device.id.units = 8;
+  EXPECT_EQ(chosen(of_length(64)), "a tile=1: default");
+}
+
+TEST_F(Choose, ReadsTheCompiledInResultsAndNeedsNoStore) {
+  const Problem problem = of_length(64);
+  EXPECT_EQ(choose_config({problem, device}, {std::make_shared<TiledFamily>("a")}, nullptr,
+                          CacheMode::cold, LoadMode::burst)
+                .source,
+            "default");
+}
+
+}  // namespace
+}  // namespace fmha
