@@ -88,13 +88,17 @@ void require_fields(const Json& object, std::span<const char* const> names) {
   }
 }
 
-bool is_utc_time(const std::string& text) {
-  constexpr const char* format = "%Y-%m-%dT%H:%M:%SZ";
-  std::tm parts{};
-  std::array<char, 32> written{};
-  return strptime(text.c_str(), format, &parts) != nullptr &&
-         std::strftime(written.data(), written.size(), format, &parts) > 0 &&
-         text == written.data();
+/// A time in any zone, in the form of `Result::measured_at`.
+std::string in_utc(const std::string& text) {
+  for (const char* format : {"%Y-%m-%dT%T%z", "%Y-%m-%d %T%z"}) {
+    std::tm parts{};
+    if (strptime(text.c_str(), format, &parts) != text.c_str() + text.size()) continue;
+    parts.tm_sec -= static_cast<int>(parts.tm_gmtoff);
+    timegm(&parts);  // Carries the seconds into the other parts.
+    std::array<char, 32> utc{};
+    return {utc.data(), std::strftime(utc.data(), utc.size(), "%FT%TZ", &parts)};
+  }
+  throw InputError("measured_at ('" + text + "') must be written as 2026-01-31T12:00:00Z");
 }
 
 Result to_result(const Json& object) {
@@ -107,10 +111,7 @@ Result to_result(const Json& object) {
     if (result.timing->median_us <= 0) throw InputError("median_us must be positive");
   }
   if (result.peak && result.peak->tflops <= 0) throw InputError("peak_tflops must be positive");
-  if (!result.measured_at.empty() && !is_utc_time(result.measured_at)) {
-    throw InputError("measured_at ('" + result.measured_at +
-                     "') must be written as 2026-01-31T12:00:00Z");
-  }
+  if (!result.measured_at.empty()) result.measured_at = in_utc(result.measured_at);
   return result;
 }
 

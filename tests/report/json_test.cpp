@@ -97,6 +97,13 @@ TEST(ParseResults, ReadsBackWhatWasWritten) {
               testing::ElementsAre(tuned(64)));
 }
 
+TEST(ParseResults, TakesATimeInAnyZone) {
+  for (const char* time : {"2026-02-01T01:30:00+13:30", "2026-01-31 07:00:00-0500"}) {
+    const json rows = json::array({as_json(with(tuned(64), &Result::measured_at, time))});
+    EXPECT_EQ(parse_results(rows.dump(), "a.json").at(0).measured_at, "2026-01-31T12:00:00Z");
+  }
+}
+
 TEST(ParseResults, SaysWhichResultAndFieldIsWrong) {
   for (const auto& [patch, message] : {
            std::pair{R"({"heds": 8})", "unknown field 'heds'"},
