@@ -1,0 +1,20 @@
+// The compile-time parameters, which arrive as -D options.
+#pragma once
+
+#include "decode/plan.cuh"
+
+namespace decode {
+
+FMHA_DEVICE constexpr Plan plan() { return {HEAD_DIM, TILE_M, TILE_N, OCCUPANCY, STAGES, WARPS}; }
+
+constexpr int head_dim = HEAD_DIM;
+constexpr int tile_m = TILE_M;
+constexpr int threads = plan().threads();
+constexpr int record_bytes = plan().record_bytes();
+constexpr bool causal = CAUSAL;
+
+static_assert(16 * plan().strips() == tile_m && plan().strips() * plan().slices() == WARPS &&
+                  plan().slices() * plan().slice_keys() == TILE_N,
+              "the warps share out the rows and the keys evenly");
+
+}  // namespace decode

@@ -1,0 +1,52 @@
+// What the kernel and its host code must agree on: the arguments, the workspace, and a block's
+// shared memory.
+#pragma once
+
+#include "common/operands.cuh"
+
+namespace decode {
+
+/// The queries of a KV head are packed into rows: row r is token r / group of the group's head
+/// r % group. A block takes one split of the keys for one tile of those rows.
+struct Params {
+  Operands operands;
+  Divisor splits;
+  Divisor tiles_per_head;
+  Divisor kv_heads;
+  int keys_per_split;
+  int rows;
+
+  // The workspace, which is all zeros between launches. Unused with one split.
+  u32* tickets;   ///< A counter for each tile.
+  char* records;  ///< For each tile, a record for each split and row.
+  i64 record_bytes_per_tile;
+};
+
+struct Plan {
+  int head_dim;
+  int tile_m;
+  int tile_n;
+  int occupancy;
+  int stages;  ///< Tiles of K or V that shared memory holds.
+  int warps;
+
+  FMHA_DEVICE constexpr int threads() const { return 32 * warps; }
+
+  /// A warp takes one strip of 16 rows, and one slice of each tile of keys.
+  FMHA_DEVICE constexpr int strips() const { return tile_m / 16; }
+  FMHA_DEVICE constexpr int slices() const { return warps / strips(); }
+  FMHA_DEVICE constexpr int slice_keys() const { return tile_n / slices(); }
+
+  /// A row's partial result in fp32: its features, then the softmax's offset and total. The padding
+  /// keeps records on whole sectors of the cache, and in different banks of shared memory.
+  FMHA_DEVICE constexpr int record_bytes() const { return head_dim * 4 + 32; }
+
+  /// Q and the stages come first. The slices' records then take their place.
+  FMHA_DEVICE constexpr int stages_offset() const { return tile_m * head_dim * 2; }
+  FMHA_DEVICE constexpr int ticket_offset() const { return slices() * tile_m * record_bytes(); }
+  FMHA_DEVICE constexpr int shared_bytes() const {
+    return greater(stages_offset() + stages * tile_n * head_dim * 2, ticket_offset() + 4);
+  }
+};
+
+}  // namespace decode

@@ -1,0 +1,36 @@
+// What the kernel and its host code must agree on: the arguments, and a block's shared memory.
+#pragma once
+
+#include "common/operands.cuh"
+
+namespace mma {
+
+/// A block takes one tile of rows of one head. Heads are counted through the whole batch, and taken
+/// a section at a time; within a section, the last rows come first.
+struct Params {
+  Operands operands;
+  Divisor heads_per_section;
+  Divisor tiles_per_head;
+  Divisor heads_per_batch;
+  int heads;  ///< The last section may reach beyond them.
+};
+
+struct Plan {
+  int head_dim;
+  int tile_m;
+  int tile_n;
+  int occupancy;
+  int stages;  ///< Tiles of K or V that shared memory holds.
+  int warps;
+
+  FMHA_DEVICE constexpr int threads() const { return 32 * warps; }
+  FMHA_DEVICE constexpr int warp_rows() const { return tile_m / warps; }
+
+  /// Q comes first, and O leaves through the same bytes.
+  FMHA_DEVICE constexpr int stages_offset() const { return tile_m * head_dim * 2; }
+  FMHA_DEVICE constexpr int shared_bytes() const {
+    return stages_offset() + stages * tile_n * head_dim * 2;
+  }
+};
+
+}  // namespace mma
