@@ -14,10 +14,6 @@ constexpr int consumers = plan().consumers();
 constexpr int panels = head_dim / panel_features;
 constexpr bool causal = CAUSAL;
 
-/// Blocks that load each K and V tile together.
-constexpr int cluster = CLUSTER;
-/// Whether the blocks of a cluster take neighbouring heads, rather than neighbouring rows.
-constexpr bool cluster_spans_heads = CLUSTER_SPANS_HEADS;
 /// Whether Q is kept in registers, which spares shared memory a third of its reads for Q·K.
 constexpr bool q_in_registers = Q_REGISTERS;
 

@@ -32,7 +32,7 @@ class HopperFamily : public CudaFamily {
   HopperFamily() : CudaFamily("hopper") {}
 
   [[nodiscard]] std::vector<std::string> parameters() const override {
-    return {"tile_m", "tile_n", "occupancy", "stages", "cluster", "q_registers"};
+    return {"tile_m", "tile_n", "occupancy", "stages", "q_registers"};
   }
 
   [[nodiscard]] std::optional<std::string> unsupported(const Task& task) const override {
@@ -43,8 +43,7 @@ class HopperFamily : public CudaFamily {
   }
 
   [[nodiscard]] Config complete(const Task& task, Config config) const override {
-    config.insert(
-        {{"tile_m", 128}, {"tile_n", 128}, {"occupancy", 1}, {"cluster", 1}, {"q_registers", 0}});
+    config.insert({{"tile_m", 128}, {"tile_n", 128}, {"occupancy", 1}, {"q_registers", 0}});
     // The deepest ring that fits.
     if (config.emplace("stages", most_stages).second) {
       while (config["stages"] > 2 && infeasible(task, config)) --config["stages"];
@@ -58,7 +57,6 @@ class HopperFamily : public CudaFamily {
                                             {"tile_n", 16, 256, 16},
                                             {"occupancy", 1, 8},
                                             {"stages", 2, most_stages},
-                                            {"cluster", 1, 2},
                                             {"q_registers", 0, 1}})) {
       return reason;
     }
@@ -76,9 +74,7 @@ class HopperFamily : public CudaFamily {
 
   [[nodiscard]] std::optional<Program> program(const Task& task,
                                                const Config& config) const override {
-    Config definitions = config;
-    definitions["cluster_spans_heads"] = cluster_spans_heads(task.problem, config.at("cluster"));
-    return make_program(task, definitions);
+    return make_program(task, config);
   }
 
   [[nodiscard]] std::int64_t dynamic_shared_bytes(const Task& task,
@@ -88,7 +84,7 @@ class HopperFamily : public CudaFamily {
 
   [[nodiscard]] std::unique_ptr<Kernel> load(const Task& task, const Config& config,
                                              std::string_view image) const override {
-    return load_hopper_kernel(task, plan_of(task, config), config.at("cluster"), image);
+    return load_hopper_kernel(task, plan_of(task, config), image);
   }
 };
 

@@ -19,12 +19,7 @@ FMHA_DEVICE void set_up(const Params& params, int warp) {
     ptx::prefetch_tensor_map(params.v);
     ptx::prefetch_tensor_map(params.o);
   }
-  if constexpr (cluster > 1) {
-    ptx::cluster_arrive();
-    ptx::cluster_wait();
-  } else {
-    ptx::sync_block();
-  }
+  ptx::sync_block();
 }
 
 FMHA_KERNEL(plan().threads(), plan().occupancy) attention(FMHA_PARAMS Params params) {

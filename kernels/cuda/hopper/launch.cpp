@@ -14,48 +14,47 @@ namespace {
 
 Divisor divisor(std::int64_t value) { return Divisor::of(static_cast<int>(value)); }
 
-/// Everything but the tensor maps. schedule.cuh explains jobs, lanes and sections.
-hopper::Params make_params(const Task& task, int tile_m, int cluster) {
+/// Everything but the tensor maps. schedule.cuh explains jobs and sections.
+hopper::Params make_params(const Task& task, int tile_m) {
   const Problem& p = task.problem;
-  const int lane_heads = cluster_spans_heads(p, cluster) ? cluster : 1;
-  const std::int64_t jobs_per_lane = ceil_div(p.seqlen_q, tile_m * (cluster / lane_heads));
-  const std::int64_t lanes = p.batch * p.heads / lane_heads;
+  const std::int64_t jobs_per_head = ceil_div(p.seqlen_q, tile_m);
+  const std::int64_t heads = p.batch * p.heads;
   const std::int64_t group = p.heads / p.kv_heads;
 
   // Data that all multiprocessors read is held once in each half of the L2 cache.
   const std::int64_t kv_head_bytes = 2 * p.seqlen_k * p.head_dim * element_bytes(p.dtype);
   const std::int64_t cached_heads =
       std::max<std::int64_t>(task.device.cache_bytes / 2 / kv_head_bytes, 1);
-  const std::int64_t sections = ceil_div(lanes, cached_heads * group / lane_heads);
-  const std::int64_t lanes_per_section = ceil_div(lanes, sections);
-  const std::int64_t last_section = (lanes - 1) / lanes_per_section;
+  const std::int64_t sections = ceil_div(heads, cached_heads * group);
+  const std::int64_t heads_per_section = ceil_div(heads, sections);
+  const std::int64_t last_section = (heads - 1) / heads_per_section;
 
   return {.scale_log2 = scale_log2(p),
           .seqlen_q = static_cast<int>(p.seqlen_q),
           .seqlen_k = static_cast<int>(p.seqlen_k),
           .diagonal = causal_diagonal(p),
           .group = divisor(group),
-          .jobs = static_cast<int>(lanes * jobs_per_lane),
-          .jobs_per_lane = divisor(jobs_per_lane),
-          .lanes_per_batch = divisor(p.heads / lane_heads),
-          .jobs_per_section = divisor(lanes_per_section * jobs_per_lane),
-          .lanes_per_section = divisor(lanes_per_section),
-          .lanes_in_last_section = divisor(lanes - last_section * lanes_per_section),
+          .jobs = static_cast<int>(heads * jobs_per_head),
+          .jobs_per_head = divisor(jobs_per_head),
+          .heads_per_batch = divisor(p.heads),
+          .jobs_per_section = divisor(heads_per_section * jobs_per_head),
+          .heads_per_section = divisor(heads_per_section),
+          .heads_in_last_section = divisor(heads - last_section * heads_per_section),
           .last_section = static_cast<int>(last_section)};
 }
 
 class HopperKernel : public Kernel {
  public:
-  HopperKernel(const Task& task, const hopper::Plan& plan, int cluster, std::string_view image)
+  HopperKernel(const Task& task, const hopper::Plan& plan, std::string_view image)
       : function_(image, "attention", plan.shared_bytes()),
-        params_(make_params(task, plan.tile_m, cluster)) {
+        params_(make_params(task, plan.tile_m)) {
     const std::vector<TensorSpec> specs = tensors_of(task.problem);
     maps_ = {{specs[tensor_q], hopper::warpgroup_rows},
-             {specs[tensor_k], plan.tile_n / cluster},
-             {specs[tensor_v], plan.tile_n / cluster},
+             {specs[tensor_k], plan.tile_n},
+             {specs[tensor_v], plan.tile_n},
              {specs[tensor_o], hopper::warp_rows}};
-    const int resident = std::max(task.device.id.units * plan.occupancy / cluster, 1);
-    grid_ = {std::min(params_.jobs, resident) * cluster, plan.threads(), cluster};
+    const int resident = task.device.id.units * plan.occupancy;
+    grid_ = {std::min(params_.jobs, resident), plan.threads()};
   }
 
   void launch(const Arguments& arguments) override {
@@ -87,13 +86,9 @@ class HopperKernel : public Kernel {
 
 }  // namespace
 
-bool cluster_spans_heads(const Problem& problem, int cluster) {
-  return cluster > 1 && problem.heads / problem.kv_heads % cluster == 0;
-}
-
-std::unique_ptr<Kernel> load_hopper_kernel(const Task& task, const hopper::Plan& plan, int cluster,
+std::unique_ptr<Kernel> load_hopper_kernel(const Task& task, const hopper::Plan& plan,
                                            std::string_view image) {
-  return std::make_unique<HopperKernel>(task, plan, cluster, image);
+  return std::make_unique<HopperKernel>(task, plan, image);
 }
 
 }  // namespace fmha

@@ -5,11 +5,7 @@
 
 namespace fmha {
 
-/// Whether a cluster's blocks take query heads that share K and V. They then need the same keys
-/// under any mask, which neighbouring rows do not.
-[[nodiscard]] bool cluster_spans_heads(const Problem& problem, int cluster);
-
 [[nodiscard]] std::unique_ptr<Kernel> load_hopper_kernel(const Task& task, const hopper::Plan& plan,
-                                                         int cluster, std::string_view image);
+                                                         std::string_view image);
 
 }  // namespace fmha

@@ -15,7 +15,7 @@ constexpr int warp_rows = 16;
 
 struct Params {
   TensorMap q;  ///< A box is a warpgroup's rows.
-  TensorMap k;  ///< A box is one block's share of a tile that its cluster loads.
+  TensorMap k;  ///< A box is a tile's keys.
   TensorMap v;
   TensorMap o;  ///< A box is a warp's rows.
   float scale_log2;
@@ -24,14 +24,13 @@ struct Params {
   int diagonal;   ///< Under a causal mask, query i sees the keys up to i + diagonal.
   Divisor group;  ///< Query heads to a KV head.
 
-  // A cluster works on one job at a time: a run of rows in one lane. A lane is a head, or two heads
-  // that share their K and V. See schedule.cuh.
+  // A job is a tile of rows in one head. Heads are counted through the batch. See schedule.cuh.
   int jobs;
-  Divisor jobs_per_lane;
-  Divisor lanes_per_batch;
+  Divisor jobs_per_head;
+  Divisor heads_per_batch;
   Divisor jobs_per_section;
-  Divisor lanes_per_section;
-  Divisor lanes_in_last_section;
+  Divisor heads_per_section;
+  Divisor heads_in_last_section;
   int last_section;
 };
 

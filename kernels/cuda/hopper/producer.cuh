@@ -16,19 +16,12 @@ FMHA_DEVICE void load_q(const Params& params, const Tile& tile, int consumer, in
   }
 }
 
-/// Each block of a cluster loads its share of the tile's keys, for all of them.
 FMHA_DEVICE void load_kv(KvRing& ring, const TensorMap& map, int batch, int kv_head, int key_tile) {
   const Slot slot = ring.acquire();
-  const int share = cluster_rank() * (tile_n / cluster);
   FMHA_UNROLL
   for (int panel = 0; panel < panels; ++panel) {
-    const u32 to = slot.data + (panel * tile_n + share) * panel_row_bytes;
-    const Corner at{panel * panel_features, key_tile * tile_n + share, kv_head, batch};
-    if constexpr (cluster == 1) {
-      ptx::tma_load(to, map, at, slot.full());
-    } else {
-      ptx::tma_multicast(to, map, at, slot.full(), (1 << cluster) - 1);
-    }
+    const Corner at{panel * panel_features, key_tile * tile_n, kv_head, batch};
+    ptx::tma_load(slot.data + panel * tile_n * panel_row_bytes, map, at, slot.full());
   }
 }
 
@@ -47,8 +40,6 @@ FMHA_DEVICE void produce(const Params& params) {
       load_kv(ring, params.v, tile.batch, kv_head, next - 1);
     }
   }
-  // The block must outlive the other block's last arrivals on its barriers.
-  if constexpr (cluster > 1) ring.drain();
 }
 
 }  // namespace hopper

@@ -15,22 +15,20 @@ struct Slot {
   FMHA_DEVICE u32 empty() const { return barriers + 8; }
 };
 
-/// One side's position in a ring of `Slots` buffers, which `Blocks` blocks of a cluster fill
-/// together.
-template <int Slots, int SlotBytes, int Blocks>
+/// One side's position in a ring of `Slots` buffers.
+template <int Slots, int SlotBytes>
 class Ring {
  public:
   /// Stands at the first slot, after `laps` whole laps.
   FMHA_DEVICE Ring(u32 data, u32 barriers, int laps)
       : data_(data), barriers_(barriers), parity_(laps & 1) {}
 
-  /// For one thread, before any use. `readers` is the number of warps of one block that read a
-  /// slot.
+  /// For one thread, before any use. `readers` is the number of warps that read a slot.
   FMHA_DEVICE void initialize(int readers) const {
     FMHA_UNROLL
     for (int index = 0; index < Slots; ++index) {
       ptx::mbarrier_init(slot(index).full(), 1);
-      ptx::mbarrier_init(slot(index).empty(), readers * Blocks);
+      ptx::mbarrier_init(slot(index).empty(), readers);
     }
   }
 
@@ -49,19 +47,7 @@ class Ring {
 
   /// For each consumer warp, once it has read the slot.
   FMHA_DEVICE static void release(Slot slot, int lane) {
-    if constexpr (Blocks == 1) {
-      if (lane == 0) ptx::mbarrier_arrive(slot.empty());
-    } else {
-      if (lane < Blocks) ptx::mbarrier_arrive_at(slot.empty(), lane);
-    }
-  }
-
-  /// For the producer: waits until every slot has been handed back.
-  FMHA_DEVICE void drain() {
-    for (int left = Slots; left > 0; --left) {
-      ptx::mbarrier_wait(slot(index_).empty(), parity_ ^ 1);
-      advance();
-    }
+    if (lane == 0) ptx::mbarrier_arrive(slot.empty());
   }
 
  private:
@@ -85,7 +71,7 @@ class Ring {
 };
 
 /// Tiles of K and V share one ring, in the order in which they are needed: K0, K1, V0, K2, V1, …
-using KvRing = Ring<plan().stages, plan().stage_bytes(), cluster>;
+using KvRing = Ring<plan().stages, plan().stage_bytes()>;
 
 FMHA_DEVICE KvRing kv_ring() {
   return {ptx::shared_base() + plan().stages_offset(),
@@ -93,7 +79,7 @@ FMHA_DEVICE KvRing kv_ring() {
 }
 
 /// Each consumer's Q is a ring of one slot, so that the first need not wait for the others' rows.
-using QRing = Ring<1, plan().q_bytes(), 1>;
+using QRing = Ring<1, plan().q_bytes()>;
 
 FMHA_DEVICE QRing q_ring(int consumer, int round) {
   return {ptx::shared_base() + consumer * plan().q_bytes(),

@@ -1,4 +1,4 @@
-// Hopper's barriers, copy engine (TMA), clusters and register hand-over.
+// Hopper's barriers, copy engine (TMA) and register hand-over.
 #pragma once
 
 #include "common/types.cuh"
@@ -22,29 +22,17 @@ FMHA_DEVICE void grow_registers() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
 }
 
-FMHA_DEVICE void cluster_arrive() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
-FMHA_DEVICE void cluster_wait() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
-
 FMHA_DEVICE void mbarrier_init(u32 barrier, int arrivals) {
   asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
 }
 
-/// Shows initialised barriers to the copy engine and to the rest of the cluster.
+/// Shows initialised barriers to the copy engine.
 FMHA_DEVICE void fence_mbarrier_init() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }
 
 FMHA_DEVICE void mbarrier_arrive(u32 barrier) {
   asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
-}
-
-/// Arrives on the barrier at the same address in block `rank` of the cluster.
-FMHA_DEVICE void mbarrier_arrive_at(u32 barrier, int rank) {
-  asm volatile(
-      "{ .reg .b32 remote; mapa.shared::cluster.u32 remote, %0, %1;"
-      "mbarrier.arrive.shared::cluster.b64 _, [remote]; }" ::"r"(barrier),
-      "r"(rank)
-      : "memory");
 }
 
 /// Arrives, and keeps the phase open until copies have delivered `bytes`.
@@ -72,16 +60,6 @@ FMHA_DEVICE void tma_load(u32 to, const TensorMap& map, Corner at, u32 barrier) 
       "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
       " [%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(to),
       "l"(&map), "r"(at.feature), "r"(at.position), "r"(at.head), "r"(at.batch), "r"(barrier)
-      : "memory");
-}
-
-/// The same, to the same address and barrier in each block of the cluster whose bit is set.
-FMHA_DEVICE void tma_multicast(u32 to, const TensorMap& map, Corner at, u32 barrier, u16 blocks) {
-  asm volatile(
-      "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
-      ".multicast::cluster [%0], [%1, {%2, %3, %4, %5}], [%6], %7;" ::"r"(to),
-      "l"(&map), "r"(at.feature), "r"(at.position), "r"(at.head), "r"(at.batch), "r"(barrier),
-      "h"(blocks)
       : "memory");
 }
 
