@@ -64,8 +64,8 @@ class Device {
   [[nodiscard]] virtual std::uint64_t checksum(const void* data, std::int64_t bytes) = 0;
   [[nodiscard]] virtual Difference compare(const Comparison& comparison) = 0;
 
-  /// Records `launch(0)` to `launch(calls - 1)`. A GPU puts an untimed `launch(calls - 1)` before
-  /// them, so that the first timed call finds the device as the others do.
+  /// Records `launch(0)` to `launch(calls - 1)`. A GPU puts an untimed `launch(-1)` before them,
+  /// so that the first timed call finds the device as the others do.
   [[nodiscard]] virtual std::unique_ptr<Batch> record(std::function<void(int)> launch,
                                                       int calls) = 0;
 

@@ -1,6 +1,7 @@
 #include "device/cpu/vector_loops.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cctype>
 #include <cfloat>
 #include <cmath>
@@ -48,19 +49,19 @@ HWY_INLINE bool any_wrong(const Comparison& comparison, int64_t first, int64_t e
                           float& max_error) {
   // With an infinite tolerance the expected values were never computed, and may hold anything.
   const bool has_expected = !std::isinf(tolerance);
-  const float limit = std::min(tolerance, FLT_MAX);
-  int wrong = 0;
-  float largest = 0;
-#pragma omp simd reduction(| : wrong) reduction(max : largest)
+  // Read as integers, magnitudes keep their order and NaN is above infinity.
+  constexpr auto largest_finite = std::bit_cast<std::int32_t>(FLT_MAX);
+  std::int32_t worst = 0;
+  std::int32_t worst_finite = 0;
   for (int64_t i = first; i < end; ++i) {
-    const float expected = has_expected ? comparison.expected[i] : 0;
-    const float error = std::abs(element<dtype>(comparison.actual, i) - expected);
-    wrong |= error <= limit ? 0 : 1;  // NaN fails every comparison, so it counts as wrong.
-    const float finite_error = error <= FLT_MAX ? error : 0;
-    largest = finite_error > largest ? finite_error : largest;
+    const float expected = comparison.expected[i];
+    const float error = element<dtype>(comparison.actual, i) - (has_expected ? expected : 0);
+    const std::int32_t size = std::bit_cast<std::int32_t>(error) & 0x7fffffff;
+    worst = std::max(worst, size);
+    worst_finite = std::max(worst_finite, size & -(size <= largest_finite));
   }
-  if (has_expected) max_error = std::max(max_error, largest);
-  return wrong != 0;
+  if (has_expected) max_error = std::max(max_error, std::bit_cast<float>(worst_finite));
+  return !(std::bit_cast<float>(worst) <= std::min(tolerance, FLT_MAX));
 }
 
 template <DType dtype>
@@ -92,8 +93,8 @@ Difference compare(const Comparison& comparison, int64_t first_row, int64_t end_
 
 int64_t multiply_adds() {
   // Enough independent chains to hide the latency, and few enough to stay in registers.
-  constexpr int chains = HWY_ARCH_ARM ? 24 : 12;
-  constexpr int64_t steps = 4'000'000;
+  constexpr int chains = HWY_ARCH_ARM || HWY_TARGET == HWY_AVX3 ? 24 : 12;
+  constexpr int64_t steps = 48'000'000 / chains;
   const hn::ScalableTag<float> tag;
   // Volatile, so that the compiler can neither work out the result nor drop it.
   volatile float opaque = 0.5F;

@@ -43,12 +43,16 @@ std::string driver_version() {
 
 }  // namespace
 
+int device_count() {
+  check(driver().init(0), "starting the CUDA driver");
+  int count = 0;
+  check(driver().device_count(&count), "counting GPUs");
+  return count;
+}
+
 DeviceInfo describe_device(int index) {
   const Driver& api = driver();
-  check(api.init(0), "starting the CUDA driver");
-  int count = 0;
-  check(api.device_count(&count), "counting GPUs");
-  if (index >= count) {
+  if (const int count = device_count(); index >= count) {
     throw std::runtime_error(
         fmt::format("there is no cuda:{}; the driver sees {} GPUs", index, count));
   }

@@ -7,6 +7,9 @@
 
 namespace fmha::cuda {
 
+/// Throws std::runtime_error with the reason if there is no driver, or it finds no GPU.
+[[nodiscard]] int device_count();
+
 /// Describes a GPU without making a context on it. Throws std::runtime_error with the reason if
 /// there is no driver or no such GPU.
 [[nodiscard]] DeviceInfo describe_device(int index);

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <memory>
 
+#include "device/compile_cache.hpp"
 #include "device/shared_library.hpp"
 #include "problem/text.hpp"
 
@@ -121,6 +122,15 @@ Binary compile(const Program& program) {
   if (error != 0) throw CompileError(log.empty() ? api.error_string(error) : log);
   return {fetch(handle, api.cubin_size, api.cubin), fetch_text(handle, api.ptx_size, api.ptx),
           std::move(log)};
+}
+
+Binary compile_cached(const Program& program) {
+  const CompileCache cache(CompileCache::default_folder());
+  const std::string key = CompileCache::key(program, compiler_version());
+  if (std::optional<Binary> cached = cache.find(key)) return *std::move(cached);
+  Binary binary = compile(program);
+  cache.store(key, binary);
+  return binary;
 }
 
 Resources resources_in(const std::string& log) {

@@ -8,13 +8,16 @@
 namespace fmha::cuda {
 
 // NVRTC is looked for at $FMHA_NVRTC, under $CUDA_HOME, on the loader's path and under
-// /usr/local/cuda. Without it, these two throw MissingLibrary.
+// /usr/local/cuda. Without it, these throw MissingLibrary.
 
 /// Differs between any two releases.
 [[nodiscard]] std::string compiler_version();
 
 /// Throws CompileError.
 [[nodiscard]] Binary compile(const Program& program);
+
+/// The same, through the compile cache in its default folder.
+[[nodiscard]] Binary compile_cached(const Program& program);
 
 /// Registers, static shared memory, spills and warnings, from the log of compile().
 [[nodiscard]] Resources resources_in(const std::string& log);

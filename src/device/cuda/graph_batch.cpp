@@ -1,0 +1,43 @@
+#include "device/cuda/graph_batch.hpp"
+
+namespace fmha::cuda {
+namespace {
+
+Owned make_event() {
+  Handle event = nullptr;
+  check(driver().event_create(&event, 0), "creating an event");
+  return {event, driver().event_destroy};
+}
+
+}  // namespace
+
+GraphBatch::GraphBatch(Handle stream, const std::function<void(int)>& launch, int calls)
+    : stream_(stream),
+      start_(make_event()),
+      stop_(make_event()),
+      graph_(nullptr, driver().graph_exec_destroy) {
+  constexpr int thread_local_capture = 1;
+  constexpr unsigned record_in_graph = 1;
+  const Driver& api = driver();
+  check(api.capture_begin(stream, thread_local_capture), "capturing a graph");
+  launch(-1);
+  check(api.event_record(start_.get(), stream, record_in_graph), "recording an event");
+  for (int call = 0; call < calls; ++call) launch(call);
+  check(api.event_record(stop_.get(), stream, record_in_graph), "recording an event");
+  Handle handle = nullptr;
+  check(api.capture_end(stream, &handle), "capturing a graph");
+  const Owned captured(handle, api.graph_destroy);
+  check(api.graph_instantiate(&handle, captured.get(), 0), "instantiating a graph");
+  graph_.reset(handle);
+  check(api.graph_upload(graph_.get(), stream), "uploading a graph");
+}
+
+double GraphBatch::run_us() {
+  check(driver().graph_launch(graph_.get(), stream_), "launching a graph");
+  check(driver().stream_wait(stream_), "running the kernel");
+  float milliseconds = 0;
+  check(driver().event_elapsed_ms(&milliseconds, start_.get(), stop_.get()), "reading the time");
+  return 1e3 * milliseconds;
+}
+
+}  // namespace fmha::cuda

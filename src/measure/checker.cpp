@@ -1,0 +1,135 @@
+#include "measure/checker.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "problem/half.hpp"
+
+namespace fmha {
+namespace {
+
+constexpr std::int64_t float_bytes = sizeof(float);
+
+float* floats(const Buffer& buffer) { return reinterpret_cast<float*>(buffer.get()); }
+
+float largest_magnitude(const float* values, std::int64_t count) {
+  float largest = 0;
+  for (std::int64_t i = 0; i < count; ++i) largest = std::max(largest, std::abs(values[i]));
+  return largest;
+}
+
+}  // namespace
+
+Checker::Checker(Device& device, const Problem& problem, const Case& inputs)
+    : device_(&device), problem_(&problem), case_(&inputs) {
+  const std::vector<TensorSpec> specs = tensors_of(problem);
+  for (std::size_t i = 0; i < specs.size(); ++i) {
+    if (specs[i].role != Role::output) continue;
+    outputs_.push_back({i, specs[i], inputs.expected[outputs_.size()],
+                        device.allocate(specs[i].elements() * float_bytes),
+                        device.allocate(specs[i].rows() * float_bytes)});
+  }
+  forget_witness();
+}
+
+std::int64_t Checker::bytes_for(const TensorSpec& output) {
+  return (output.elements() + output.rows()) * float_bytes;
+}
+
+void Checker::forget_witness() {
+  for (const Output& output : outputs_) {
+    device_->copy(output.values.get(), output.host.values, output.spec.elements() * float_bytes);
+    device_->copy(output.tolerance.get(), output.host.tolerance, output.spec.rows() * float_bytes);
+  }
+}
+
+double Checker::check(std::span<const TensorView> tensors) {
+  double max_error = 0;
+  for (const Output& output : outputs_) {
+    const void* actual = tensors[output.index].data;
+    const Comparison comparison{actual,
+                                output.spec.dtype,
+                                floats(output.values),
+                                floats(output.tolerance),
+                                output.spec.rows(),
+                                output.spec.row_length()};
+    Difference difference = device_->compare(comparison);
+    while (difference.first_wrong) {
+      settle(output, actual, *difference.first_wrong);
+      difference = device_->compare(comparison);
+    }
+    max_error = std::max(max_error, difference.max_error);
+  }
+  return max_error;
+}
+
+/// Throws, unless the reference finds both the output and its witness right in the row of `offset`.
+/// The reference's row then takes the witness's place.
+void Checker::settle(const Output& output, const void* actual, std::int64_t offset) {
+  const std::int64_t length = output.spec.row_length();
+  const std::int64_t row = offset / length;
+  const float* const expected = output.host.values + row * length;
+  const float& tolerance = output.host.tolerance[row];
+  const auto first_fault = [&](const void* data, DType dtype) -> std::optional<std::string> {
+    const std::vector<float> values = read(data, dtype, row * length, length);
+    for (std::int64_t i = 0; i < length; ++i) {
+      const float error = std::abs(values[i] - expected[i]);
+      if (std::isfinite(error) && error <= tolerance) continue;
+      return fmt::format("on {} inputs {} is {:.6g}, not {:.6g} ± {:.2g}", case_->name,
+                         output.spec.describe_element(row * length + i), values[i], expected[i],
+                         tolerance);
+    }
+    return std::nullopt;
+  };
+
+  if (std::isinf(tolerance)) {
+    compute_reference_rows(*problem_, case_->tensors, case_->expected, std::array{row});
+  }
+  if (const auto fault = first_fault(actual, output.spec.dtype)) throw WrongResult(*fault);
+  if (const auto fault = first_fault(output.values.get(), DType::fp32)) throw WrongWitness(*fault);
+  device_->copy(floats(output.values) + row * length, expected, length * float_bytes);
+  device_->copy(floats(output.tolerance) + row, &tolerance, float_bytes);
+}
+
+void Checker::adopt_witness(std::span<const TensorView> tensors) {
+  const Output& output = outputs_.front();
+  const std::int64_t length = output.spec.row_length();
+  std::vector<float> values =
+      read(tensors[output.index].data, output.spec.dtype, 0, output.spec.elements());
+  std::vector<float> tolerance(output.host.tolerance, output.host.tolerance + output.spec.rows());
+
+  // A tolerance goes with the row's magnitude. Two right outputs may err in opposite directions,
+  // so a row may differ from the witness by twice what is typical of the computed rows.
+  std::vector<float> relative;
+  for (std::int64_t row = 0; row < output.spec.rows(); ++row) {
+    if (std::isinf(tolerance[row])) continue;
+    std::copy_n(output.host.values + row * length, length, &values[row * length]);
+    const float magnitude = largest_magnitude(&values[row * length], length);
+    if (magnitude > 0) relative.push_back(tolerance[row] / magnitude);
+  }
+  std::sort(relative.begin(), relative.end());
+  const float typical = relative.empty() ? 0 : relative[relative.size() * 9 / 10];
+  for (std::int64_t row = 0; row < output.spec.rows(); ++row) {
+    if (!std::isinf(tolerance[row])) continue;
+    tolerance[row] = 2 * typical * largest_magnitude(&values[row * length], length);
+  }
+  device_->copy(output.values.get(), values.data(), output.spec.elements() * float_bytes);
+  device_->copy(output.tolerance.get(), tolerance.data(), output.spec.rows() * float_bytes);
+}
+
+std::vector<float> Checker::read(const void* data, DType dtype, std::int64_t first,
+                                 std::int64_t count) const {
+  std::vector<float> values(count);
+  if (dtype == DType::fp32) {
+    device_->copy(values.data(), static_cast<const float*>(data) + first, count * float_bytes);
+    return values;
+  }
+  std::vector<std::uint16_t> bits(count);
+  device_->copy(bits.data(), static_cast<const std::uint16_t*>(data) + first, count * 2);
+  for (std::int64_t i = 0; i < count; ++i) values[i] = widen(bits[i], dtype);
+  return values;
+}
+
+}  // namespace fmha
