@@ -16,7 +16,7 @@ struct KeyRun {
 
 /// A ring of `Stages` tiles, filled in the order K0, V0, K1, V1, … with zeros after the run's end.
 /// Every thread of the block copies, and must take every tile. Taking one gives up the one before.
-template <int TileKeys, int Stages, int Threads, bool ReadOnce>
+template <int TileKeys, int Stages, int Threads>
 class KvPipeline {
  public:
   static constexpr int tile_keys = TileKeys;
@@ -101,11 +101,7 @@ class KvPipeline {
   template <bool Whole>
   FMHA_DEVICE static void copy(Source& from, u32 tile, int rows) {
     for_each_chunk<TileKeys, Threads>(tile, ptx::thread_index(), [&](int row, int, u32 to) {
-      if constexpr (ReadOnce) {
-        ptx::stream_async(to, from.next, Whole || row < rows);
-      } else {
-        ptx::copy_async(to, from.next, Whole || row < rows);
-      }
+      ptx::copy_async(to, from.next, Whole || row < rows);
       from.next += from.step;
     });
   }

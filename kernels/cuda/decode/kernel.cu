@@ -7,7 +7,7 @@
 
 namespace decode {
 
-using Pipeline = KvPipeline<TILE_N, STAGES, threads, true>;
+using Pipeline = KvPipeline<TILE_N, STAGES, threads>;
 using Attention = WarpAttention<1, plan().slice_keys(), true>;
 
 /// A block's share of the work.

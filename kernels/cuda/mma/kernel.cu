@@ -16,7 +16,7 @@ constexpr int warp_rows = plan().warp_rows();
 constexpr int strips = warp_rows / RowStrip::rows;
 static_assert(strips * RowStrip::rows * WARPS == TILE_M, "a warp takes whole strips of 16 rows");
 
-using Pipeline = KvPipeline<TILE_N, STAGES, plan().threads(), false>;
+using Pipeline = KvPipeline<TILE_N, STAGES, plan().threads()>;
 using Attention = WarpAttention<strips, TILE_N, q_in_registers>;
 
 /// A warp's query rows, and where it keeps them in shared memory.

@@ -6,18 +6,10 @@
 namespace ptx {
 
 /// Starts copying 16 bytes to shared memory. Unless `inside`, it reads nothing and writes zeros.
+/// It takes no eviction hint: with one, ptxas 13.0 emits copies that read unset registers on sm_90.
 FMHA_DEVICE void copy_async(u32 to, const char* from, bool inside) {
   asm volatile("cp.async.cg.shared.global.L2::128B [%0], [%1], 16, %2;" ::"r"(to), "l"(from),
                "r"(inside ? 16 : 0)
-               : "memory");
-}
-
-/// The same for data that is read once, which is then the first to leave the L2 cache.
-FMHA_DEVICE void stream_async(u32 to, const char* from, bool inside) {
-  u64 policy;
-  asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-  asm volatile("cp.async.cg.shared.global.L2::cache_hint.L2::128B [%0], [%1], 16, %2, %3;" ::"r"(to),
-               "l"(from), "r"(inside ? 16 : 0), "l"(policy)
                : "memory");
 }
 
