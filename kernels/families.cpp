@@ -4,6 +4,7 @@
 #include "kernels/cuda/decode/family.hpp"
 #include "kernels/cuda/hopper/family.hpp"
 #include "kernels/cuda/mma/family.hpp"
+#include "kernels/cudnn/family.hpp"
 
 namespace fmha {
 
@@ -13,6 +14,7 @@ Families shipped_families() {
       cuda_hopper_family(),
       cuda_mma_family(),
       cpu_flash_family(),
+      cudnn_family(),
   };
 }
 
