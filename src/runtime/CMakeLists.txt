@@ -1,3 +1,13 @@
 fmha_library(choose SOURCES choose.cpp PUBLIC fmha_device fmha_store PRIVATE fmha_input_results)
 file(GLOB shipped_results CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/results/*.json)
 fmha_embed(fmha_choose shipped_result_files ${shipped_results})
+
+add_library(fmha_attention SHARED c_api.cpp cuda_runner.cpp plan.cpp)
+target_include_directories(fmha_attention PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src/api>)
+target_link_libraries(fmha_attention PRIVATE fmha_choose fmha_kernels fmha_device_cpu
+                                             fmha_device_cuda fmt::fmt)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(fmha_attention PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+set_target_properties(fmha_attention PROPERTIES
+  OUTPUT_NAME fmha VERSION ${PROJECT_VERSION} SOVERSION 0 LINK_DEPENDS ${exports}
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

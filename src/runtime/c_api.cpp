@@ -1,0 +1,154 @@
+// api/fmha/attention.h in terms of Plan: C structs in, exceptions out as codes.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "device/shared_library.hpp"
+#include "fmha/attention.h"
+#include "runtime/plan.hpp"
+
+struct fmha_plan : fmha::Plan {
+  using Plan::Plan;
+};
+
+namespace fmha {
+namespace {
+
+// The sizes of the structs in the first release, which stay valid when they grow.
+constexpr std::size_t first_problem_size = offsetof(fmha_problem, softcap) + sizeof(double);
+constexpr std::size_t first_options_size = offsetof(fmha_options, sustained) + sizeof(std::int32_t);
+constexpr std::size_t first_tensors_size = offsetof(fmha_tensors, sinks) + sizeof(void*);
+
+/// A fixed buffer, so that reporting a failed allocation needs none.
+std::span<char> last_error() {
+  thread_local std::array<char, 4096> text{};
+  return text;
+}
+
+fmha_status fail(fmha_status status, const std::exception& error) {
+  std::strncpy(last_error().data(), error.what(), last_error().size() - 1);
+  return status;
+}
+
+template <typename Work>
+fmha_status status_of(const Work& work) {
+  try {
+    work();
+    return FMHA_OK;
+  } catch (const StoreError& error) {
+    return fail(FMHA_DATABASE_ERROR, error);
+  } catch (const InputError& error) {
+    return fail(FMHA_INVALID_ARGUMENT, error);
+  } catch (const Unsupported& error) {
+    return fail(FMHA_UNSUPPORTED, error);
+  } catch (const MissingLibrary& error) {
+    return fail(FMHA_MISSING_LIBRARY, error);
+  } catch (const std::exception& error) {
+    return fail(FMHA_RUNTIME_ERROR, error);
+  }
+}
+
+/// The caller's struct, which may be of an older or a newer release, as this release has it.
+template <typename Struct>
+Struct read_sized(const Struct* given, const char* name, std::size_t first_size) {
+  constexpr std::size_t largest_plausible_size = 4096;
+  if (given == nullptr) throw InputError(fmt::format("{} is NULL", name));
+  if (given->size < first_size || given->size > largest_plausible_size) {
+    throw InputError(fmt::format("{0}.size ({1}) must be sizeof(fmha_{0})", name, given->size));
+  }
+  const std::size_t shared = std::min(given->size, sizeof(Struct));
+  const auto* const bytes = reinterpret_cast<const char*>(given);
+  if (std::any_of(bytes + shared, bytes + given->size, [](char byte) { return byte != 0; })) {
+    throw Unsupported(fmt::format("{} sets a field that needs a newer libfmha", name));
+  }
+  Struct known{};
+  std::memcpy(&known, given, shared);
+  return known;
+}
+
+/// The C constants are numbered as the enumerators are, from 0 to `last`.
+template <typename Enum>
+Enum read_enum(std::int32_t value, const char* name, Enum last) {
+  if (value >= 0 && value <= static_cast<std::int32_t>(last)) return static_cast<Enum>(value);
+  throw InputError(fmt::format("{} ({}) is not one of its FMHA_ constants", name, value));
+}
+
+template <typename Number>
+std::optional<Number> unless_zero(Number value) {
+  return value != 0 ? std::optional(value) : std::nullopt;
+}
+
+Problem read_problem(const fmha_problem* given) {
+  const fmha_problem p = read_sized(given, "problem", first_problem_size);
+  return {.dtype = read_enum(p.dtype, "dtype", DType::bf16),
+          .batch = p.batch,
+          .heads = p.heads,
+          .kv_heads = p.kv_heads,
+          .seqlen_q = p.seqlen_q,
+          .seqlen_k = p.seqlen_k,
+          .head_dim = p.head_dim,
+          .head_dim_v = p.head_dim_v,
+          .mask = read_enum(p.mask, "mask", Mask::causal_top_left),
+          .window = unless_zero(p.window),
+          .scale = unless_zero(p.scale),
+          .softcap = unless_zero(p.softcap),
+          .sinks = p.sinks != 0,
+          .layout = read_enum(p.layout, "layout", Layout::bshd)};
+}
+
+PlanOptions read_options(const fmha_options* given) {
+  if (given == nullptr) return {};
+  const fmha_options options = read_sized(given, "options", first_options_size);
+  const auto text = [](const char* value) {
+    return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
+  };
+  return {.device = read_enum(options.device, "device", DeviceKind::cuda),
+          .device_index = options.device_index,
+          .database = text(options.database),
+          .family = text(options.kernel),
+          .cache = options.flush_cache != 0 ? CacheMode::cold : CacheMode::warm,
+          .load = options.sustained != 0 ? LoadMode::sustained : LoadMode::burst};
+}
+
+TensorView view_of(const void* data, fmha_strides strides) {
+  return {const_cast<void*>(data), {strides.batch, strides.head, strides.position, 1}};
+}
+
+void run(Plan& plan, const fmha_tensors& t, void* stream) {
+  const bool has_sinks = plan.problem().sinks;
+  if (t.sinks != nullptr && !has_sinks) {
+    throw InputError("sinks is given, but the plan's problem has none");
+  }
+  std::array views{view_of(t.q, t.q_strides), view_of(t.k, t.k_strides), view_of(t.v, t.v_strides),
+                   view_of(t.o, t.o_strides), view_of(t.sinks, {})};
+  plan.run(std::span(views).first(views.size() - (has_sinks ? 0 : 1)), stream);
+}
+
+}  // namespace
+}  // namespace fmha
+
+fmha_status fmha_plan_create(const fmha_problem* problem, const fmha_options* options,
+                             fmha_plan** plan) {
+  return fmha::status_of([&] {
+    if (plan == nullptr) throw fmha::InputError("plan is NULL");
+    *plan = nullptr;
+    *plan = new fmha_plan(fmha::read_problem(problem), fmha::read_options(options));
+  });
+}
+
+fmha_status fmha_plan_run(fmha_plan* plan, const fmha_tensors* tensors, void* stream) {
+  return fmha::status_of([&] {
+    if (plan == nullptr) throw fmha::InputError("plan is NULL");
+    fmha::run(*plan, fmha::read_sized(tensors, "tensors", fmha::first_tensors_size), stream);
+  });
+}
+
+const char* fmha_plan_describe(const fmha_plan* plan) {
+  return plan != nullptr ? plan->description().c_str() : "";
+}
+
+void fmha_plan_destroy(fmha_plan* plan) { delete plan; }
+
+const char* fmha_last_error(void) { return fmha::last_error().data(); }

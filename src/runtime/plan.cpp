@@ -1,0 +1,128 @@
+#include "runtime/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "device/cpu/cpu_device.hpp"
+#include "device/cuda/discovery.hpp"
+#include "kernels/families.hpp"
+
+namespace fmha {
+namespace {
+
+class CpuRunner final : public Runner {
+ public:
+  CpuRunner(Device& cpu, const Task& task, const Choice& choice)
+      : kernel_(choice.family->load(task, choice.config, {})),
+        workspace_(cpu.allocate(kernel_->workspace_bytes())) {
+    cpu.fill(workspace_.get(), 0, kernel_->workspace_bytes());
+  }
+
+  void run(std::span<const TensorView> tensors, void* stream) override {
+    if (stream != nullptr) throw InputError("a plan for the CPU takes no stream; pass NULL");
+    kernel_->launch({tensors, workspace_.get()});
+  }
+
+ private:
+  std::unique_ptr<Kernel> kernel_;
+  Buffer workspace_;
+};
+
+/// The families that the caller allows and that support the task: one at least.
+Families usable_families(const Task& task, const std::optional<std::string>& wanted) {
+  Families usable;
+  std::string known;
+  std::string reasons;
+  for (const auto& family : shipped_families()) {
+    if (family->is_baseline() || family->device_kind() != task.device.kind) continue;
+    known += (known.empty() ? "" : ", ") + family->name();
+    if (wanted && *wanted != family->name()) continue;
+    if (const auto reason = family->unsupported(task)) {
+      reasons += fmt::format("{}{}: {}", reasons.empty() ? "" : "; ", family->name(), *reason);
+    } else {
+      usable.push_back(family);
+    }
+  }
+  if (!usable.empty()) return usable;
+  if (!reasons.empty()) throw Unsupported(reasons);
+  throw InputError(fmt::format("kernel '{}' is not known for {}; choose from {}",
+                               wanted.value_or(""), name_of(task.device.kind), known));
+}
+
+std::unique_ptr<Store> open_database(const std::optional<std::string>& named) {
+  const char* const from_environment = std::getenv("FMHA_DB");
+  const bool is_set = from_environment != nullptr && *from_environment != '\0';
+  const std::filesystem::path file = named.value_or(is_set ? from_environment : "fmha.db");
+  if (file.empty() || (!named && !std::filesystem::exists(file))) return nullptr;
+  return std::make_unique<Store>(Store::open_for_reading(file));
+}
+
+/// Whether each dimension steps over the whole of those with smaller strides.
+bool rows_are_apart(const Extents& sizes, const Extents& strides) {
+  std::array<std::size_t, 3> order{0, 1, 2};
+  std::ranges::sort(order, {}, [&](std::size_t dimension) { return strides[dimension]; });
+  std::int64_t extent = sizes[3];
+  for (const std::size_t dimension : order) {
+    if (sizes[dimension] > 1 && strides[dimension] < extent) return false;
+    extent += (sizes[dimension] - 1) * strides[dimension];
+  }
+  return true;
+}
+
+void check_view(const TensorSpec& spec, DeviceKind device, TensorView& view) {
+  constexpr std::array dimensions{"batch", "head", "position"};
+  constexpr std::int64_t largest_extent = std::int64_t{1} << 38;  // What TMA can step over.
+  const std::int64_t element = element_bytes(spec.dtype);
+  const bool is_loaded_in_vectors = device != DeviceKind::cpu && spec.dtype != DType::fp32;
+  const std::int64_t alignment = is_loaded_in_vectors ? 16 : element;
+
+  if (view.data == nullptr) throw InputError(fmt::format("{} is NULL", spec.name));
+  if (reinterpret_cast<std::uintptr_t>(view.data) % alignment != 0) {
+    throw InputError(
+        fmt::format("{}: the address must be a multiple of {} bytes", spec.name, alignment));
+  }
+  for (std::size_t i = 0; i < dimensions.size(); ++i) {
+    std::int64_t& stride = view.strides[i];
+    if (spec.sizes[i] == 1) {
+      stride = spec.strides[i];
+    } else if (stride < 0 || stride > largest_extent / spec.sizes[i]) {
+      throw InputError(fmt::format("{}: the {} stride ({}) must be from 0 to {}", spec.name,
+                                   dimensions[i], stride, largest_extent / spec.sizes[i]));
+    } else if (stride * element % alignment != 0) {
+      throw InputError(fmt::format("{}: the {} stride ({}) must be a multiple of {} elements",
+                                   spec.name, dimensions[i], stride, alignment / element));
+    }
+  }
+  if (spec.role == Role::output && !rows_are_apart(spec.sizes, view.strides)) {
+    throw InputError(fmt::format("{}: the strides ({}, {}, {}) make rows overlap", spec.name,
+                                 view.strides[0], view.strides[1], view.strides[2]));
+  }
+}
+
+}  // namespace
+
+Plan::Plan(const Problem& problem, const PlanOptions& options)
+    : problem_(canonical(problem)), specs_(tensors_of(problem_)), device_(options.device) {
+  if (options.device_index < 0) {
+    throw InputError(fmt::format("device_index ({}) is negative", options.device_index));
+  }
+  const std::unique_ptr<Device> cpu = device_ == DeviceKind::cpu ? open_cpu_device() : nullptr;
+  const DeviceInfo info = cpu ? cpu->info() : cuda::describe_device(options.device_index);
+  const Task task{problem_, info};
+  const Families families = usable_families(task, options.family);
+  const Choice choice = choose_config(task, families, open_database(options.database).get(),
+                                      options.cache, options.load);
+  description_ =
+      fmt::format("{} {}: {}", choice.family->name(), config_text(choice.config), choice.source);
+  runner_ = cpu ? std::make_unique<CpuRunner>(*cpu, task, choice) : load_cuda_runner(task, choice);
+}
+
+void Plan::run(std::span<TensorView> tensors, void* stream) {
+  for (std::size_t i = 0; i < specs_.size(); ++i) check_view(specs_[i], device_, tensors[i]);
+  const std::scoped_lock lock(mutex_);
+  runner_->run(tensors, stream);
+}
+
+}  // namespace fmha
