@@ -1,1 +1,12 @@
 fmha_test(choose SOURCES choose_test.cpp LIBRARIES fmha_choose)
+
+fmha_test(library SOURCES library_test.cpp from_c.c
+          LIBRARIES fmha_attention fmha_device_cpu fmha_kernels_cpu fmha_reference fmha_store)
+set_source_files_properties(from_c.c PROPERTIES COMPILE_OPTIONS "-std=c99;-pedantic-errors")
+fmha_test(library_gpu SOURCES library_gpu_test.cpp LABEL gpu
+          LIBRARIES fmha_attention fmha_kernels fmha_reference fmha_store)
+
+add_test(NAME Library.ExportsOnlyItsCFunctions
+         COMMAND ${CMAKE_NM} --dynamic --defined-only $<TARGET_FILE:fmha_attention>)
+set_tests_properties(Library.ExportsOnlyItsCFunctions PROPERTIES LABELS host
+                     FAIL_REGULAR_EXPRESSION " [A-Za-z] [^fF]")

@@ -1,0 +1,6 @@
+"""Attention on PyTorch tensors, with the kernel and config that fmha-tune found for the shape."""
+
+from fmha._library import Error, UnsupportedError
+from fmha._plan import Mask, Plan, attention
+
+__all__ = ["Error", "Mask", "Plan", "UnsupportedError", "attention"]

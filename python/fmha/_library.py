@@ -1,0 +1,82 @@
+"""fmha/attention.h, declared for ctypes."""
+
+import ctypes
+import functools
+import os
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int32, c_int64, c_size_t, c_void_p
+from pathlib import Path
+
+SONAME = "libfmha.so.0"
+INVALID_ARGUMENT = 1
+UNSUPPORTED = 2
+
+
+class Error(RuntimeError):
+    """The library, the database or the device failed."""
+
+
+class UnsupportedError(Error):
+    """No kernel runs this problem on this device."""
+
+
+class Problem(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        *((name, c_int32) for name in ("dtype", "mask", "layout", "sinks")),
+        *((name, c_int64) for name in ("batch", "heads", "kv_heads", "seqlen_q", "seqlen_k")),
+        *((name, c_int64) for name in ("head_dim", "head_dim_v", "window")),
+        ("scale", c_double),
+        ("softcap", c_double),
+    )
+
+
+class Options(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("device", c_int32),
+        ("device_index", c_int32),
+        ("database", c_char_p),
+        ("kernel", c_char_p),
+        ("flush_cache", c_int32),
+        ("sustained", c_int32),
+    )
+
+
+class Tensors(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        *((name, c_void_p) for name in "qkvo"),
+        *((f"{name}_strides", c_int64 * 3) for name in "qkvo"),
+        ("sinks", c_void_p),
+    )
+
+
+def _library_file() -> str:
+    built = Path(__file__).resolve().parent.parent.parent / "build/lib" / SONAME
+    return os.environ.get("FMHA_LIBRARY") or (str(built) if built.exists() else SONAME)
+
+
+@functools.cache
+def library() -> ctypes.CDLL:
+    """$FMHA_LIBRARY, else the build of the source tree that holds this file, else the system's."""
+    try:
+        loaded = ctypes.CDLL(_library_file())
+        loaded.fmha_plan_create.argtypes = (POINTER(Problem), POINTER(Options), POINTER(c_void_p))
+    except (OSError, AttributeError) as error:
+        raise Error(f"{error}; install fmha-tune, or set FMHA_LIBRARY to its {SONAME}") from None
+    loaded.fmha_plan_create.restype = c_int
+    loaded.fmha_plan_run.argtypes = (c_void_p, POINTER(Tensors), c_void_p)
+    loaded.fmha_plan_run.restype = c_int
+    loaded.fmha_plan_describe.argtypes = (c_void_p,)
+    loaded.fmha_plan_describe.restype = c_char_p
+    loaded.fmha_plan_destroy.argtypes = (c_void_p,)
+    loaded.fmha_plan_destroy.restype = None
+    loaded.fmha_last_error.restype = c_char_p
+    return loaded
+
+
+def check(status: int) -> None:
+    if status == 0:
+        return
+    kinds = {INVALID_ARGUMENT: ValueError, UNSUPPORTED: UnsupportedError}
+    raise kinds.get(status, Error)(library().fmha_last_error().decode(errors="replace"))

@@ -1,0 +1,21 @@
+# Give -DPython3_EXECUTABLE, or activate the environment, to name a Python with PyTorch and pytest.
+find_package(Python3 COMPONENTS Interpreter)
+if(Python3_FOUND)
+  execute_process(
+    COMMAND ${Python3_EXECUTABLE} -c
+            "from importlib.util import find_spec as f; exit(not (f('torch') and f('pytest')))"
+    RESULT_VARIABLE lacks_packages)
+endif()
+if(NOT Python3_FOUND OR lacks_packages)
+  message(STATUS "No Python with PyTorch and pytest: the Python package's tests are left out")
+  return()
+endif()
+
+function(fmha_pytest label selection)
+  add_test(NAME Python.${label} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND ${Python3_EXECUTABLE} -m pytest -q -p no:cacheprovider -m "${selection}")
+  set_tests_properties(Python.${label} PROPERTIES LABELS ${label} TIMEOUT 600
+                       ENVIRONMENT FMHA_LIBRARY=$<TARGET_FILE:fmha_attention>)
+endfunction()
+fmha_pytest(host "not gpu")
+fmha_pytest(gpu "gpu")

@@ -1,0 +1,171 @@
+"""The fmha package against attention written out in float64."""
+
+import copy
+import ctypes
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import torch
+
+import fmha
+from fmha import _library
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
+GPU = pytest.param("cuda", marks=[pytest.mark.gpu, needs_gpu])
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    torch.manual_seed(0)
+
+
+def inputs(device="cpu", dtype=torch.float16, queries=70, keys=150, width_v=64):
+    sizes = ((2, 4, queries, 64), (2, 2, keys, 64), (2, 2, keys, width_v))
+    return [torch.randn(size, dtype=dtype, device=device) for size in sizes]
+
+
+def assert_attends(o, q, k, v, mask="none", scale=None, window=None, softcap=None, sinks=None):
+    k, v = (x.double().repeat_interleave(q.shape[1] // k.shape[1], 1) for x in (k, v))
+    scores = q.double() @ k.mT * (scale or q.shape[3] ** -0.5)
+    if softcap:
+        scores = softcap * torch.tanh(scores / softcap)
+    queries, keys = scores.shape[2:]
+    if mask != "none":
+        last = torch.arange(queries) + (keys - queries if mask == "causal" else 0)
+        age = (last[:, None] - torch.arange(keys)).to(q.device)
+        scores = scores.masked_fill((age < 0) | (age >= (window or keys)), -torch.inf)
+    total = scores.exp().sum(-1, keepdim=True)
+    if sinks is not None:
+        total += sinks.exp().view(-1, 1, 1)
+    expected = scores.exp() / total @ v
+    assert (o.shape, o.dtype, o.device) == (expected.shape, q.dtype, q.device)
+    two_ulps = 2 * torch.finfo(q.dtype).eps * expected.abs().amax(-1, keepdim=True)
+    assert ((o - expected).abs() <= two_ulps).all()
+
+
+@pytest.mark.parametrize("device", ["cpu", GPU])
+@pytest.mark.parametrize(
+    ("dtype", "settings"),
+    [
+        (torch.float16, {}),
+        (torch.float16, {"mask": "causal_top_left"}),
+        (torch.bfloat16, {"mask": "causal", "scale": 0.2}),
+    ],
+)
+def test_matches_the_textbook(device, dtype, settings):
+    q, k, v = inputs(device, dtype)
+    assert_attends(fmha.attention(q, k, v, **settings), q, k, v, **settings)
+
+
+def test_takes_window_softcap_sinks_and_another_width_of_v():
+    q, k, v = inputs(width_v=32)
+    settings = {"mask": "causal", "window": 17, "softcap": 2.0, "sinks": torch.randn(4) + 2}
+    assert_attends(fmha.attention(q, k, v, **settings), q, k, v, **settings)
+
+
+@pytest.mark.parametrize("device", ["cpu", GPU])
+@pytest.mark.parametrize("length", [1, 1500])
+def test_reads_slices_of_a_fused_projection_and_keeps_their_layout(device, length):
+    length = min(length, 90) if device == "cpu" else length
+    fused = torch.randn(2, length, 8, 64, dtype=torch.float16, device=device)
+    q, k, v = fused.transpose(1, 2).split([4, 2, 2], dim=1)
+    o = fmha.attention(q, k, v, mask="causal")
+    assert o.transpose(1, 2).is_contiguous()
+    assert_attends(o, q, k, v, mask="causal")
+
+
+@pytest.mark.parametrize("device", ["cpu", GPU])
+@pytest.mark.parametrize("queries", [1, 300])
+def test_reads_keys_that_the_batch_shares_and_writes_only_to_out(device, queries):
+    q, k, v = inputs(device, queries=queries)
+    k, v = (x[:1].expand(x.shape) for x in (k, v))
+    wide = q.new_zeros(2, 4, queries, 128)
+    assert fmha.attention(q, k, v, out=wide[..., 64:]).data_ptr() == wide[..., 64:].data_ptr()
+    assert_attends(wide[..., 64:], q, k, v)
+    assert not wide[..., :64].any()
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda q, k, v: {"q": q.float()}, "q is torch.float32"),
+        (lambda q, k, v: {"k": k.bfloat16()}, "k is torch.bfloat16"),
+        (lambda q, k, v: {"q": q[0]}, "must be .batch, heads"),
+        (lambda q, k, v: {"q": q[:, :, :0]}, "q is empty"),
+        (lambda q, k, v: {"q": q[:, :3]}, r"heads \(3\) is not a multiple of kv_heads \(2\)"),
+        (lambda q, k, v: {"k": k[:1]}, "batch and head_dim"),
+        (lambda q, k, v: {"v": v[:, :, 1:]}, "batch, heads and length"),
+        (lambda q, k, v: {"v": v.mT.contiguous().mT}, "v: the last stride"),
+        (lambda q, k, v: {"v": v.to("meta")}, "v is on meta"),
+        (lambda q, k, v: {"q": q.requires_grad_()}, "no backward pass"),
+        (lambda q, k, v: {"out": q[:1]}, "out has shape"),
+        (lambda q, k, v: {"out": q[:1].expand(q.shape)}, "rows overlap"),
+        (lambda q, k, v: {"sinks": torch.zeros(3)}, "sinks has 3 values"),
+        (lambda q, k, v: {"mask": "casual"}, "must be one of"),
+        (lambda q, k, v: {"scale": 0}, "must be positive"),
+        (lambda q, k, v: {"window": 4}, "needs a causal mask"),
+    ],
+)
+def test_says_what_is_wrong_with_an_argument(change, words):
+    q, k, v = inputs()
+    with pytest.raises(ValueError, match=words):
+        fmha.attention(**({"q": q, "k": k, "v": v} | change(q, k, v)))
+
+
+def test_a_plan_names_its_kernel_and_serves_one_shape(tmp_path):
+    q, k, v = inputs()
+    plan = fmha.Plan(q, k, v, db="")
+    assert str(plan).startswith("cpu/flash ")
+    assert_attends(plan(q, k, v), q, k, v)
+    with pytest.raises(ValueError, match="the plan is for"):
+        plan(q[:, :, 1:], k, v)
+    with pytest.raises(TypeError, match="cannot be copied"):
+        copy.copy(plan)
+    with pytest.raises(fmha.UnsupportedError, match="head_dim"):
+        fmha.Plan(q[..., :12], k[..., :12], v)
+    with pytest.raises(fmha.Error, match=r"absent\.db"):
+        fmha.Plan(q, k, v, db=tmp_path / "absent.db")
+
+
+def test_the_structs_are_laid_out_as_the_header_has_them():
+    lines = ["#include <fmha/attention.h>"]
+    for struct in (_library.Problem, _library.Options, _library.Tensors):
+        name = f"fmha_{struct.__name__.lower()}"
+        lines.append(f'_Static_assert(sizeof({name}) == {ctypes.sizeof(struct)}, "");')
+        for field, _ in struct._fields_:
+            offset = getattr(struct, field).offset
+            lines.append(f'_Static_assert(offsetof({name}, {field}) == {offset}, "");')
+    include = Path(__file__).resolve().parents[2] / "src/api"
+    command = [os.environ.get("CC", "cc"), "-fsyntax-only", f"-I{include}", "-xc", "-"]
+    assert subprocess.run(command, input="\n".join(lines), text=True, check=False).returncode == 0
+
+
+@pytest.mark.gpu
+@needs_gpu
+@pytest.mark.parametrize("queries", [1, 333])
+def test_a_first_call_can_be_captured_and_follows_its_inputs(queries):
+    q, k, v = inputs("cuda", queries=queries, keys=4099)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        o = fmha.attention(q * 2, k, v)
+    for _ in range(2):
+        q.normal_()
+        graph.replay()
+        assert_attends(o, q * 2, k, v)
+
+
+@pytest.mark.gpu
+@needs_gpu
+def test_runs_on_the_current_stream_and_does_not_wait():
+    q, k, v = inputs("cuda", queries=1, keys=4096)
+    late = torch.empty_like(q)
+    stream = torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        o = fmha.attention(late, k, v)
+        torch.cuda._sleep(200_000_000)
+        fmha.attention(late.copy_(q), k, v, out=o)
+        assert not stream.query()
+        assert_attends(o, q, k, v)
