@@ -1,10 +1,9 @@
 #include <gmock/gmock.h>
 
-#include <random>
-
 #include "kernels/cpu/family.hpp"
 #include "problem/keys.hpp"
 #include "tests/cpu/each_target.hpp"
+#include "tests/support/dice.hpp"
 #include "tests/support/known_faults.hpp"
 
 namespace fmha::test {
@@ -43,16 +42,6 @@ class CpuFlash : public EachTarget {
   }
 };
 INSTANTIATE_TEST_SUITE_P(, CpuFlash, EachTarget::targets(), EachTarget::name);
-
-class Dice {
- public:
-  explicit Dice(int seed) : engine_(seed) {}
-  int64_t up_to(int64_t most) { return 1 + static_cast<int64_t>(engine_() % most); }
-  bool one_in(int64_t count) { return up_to(count) == 1; }
-
- private:
-  std::mt19937 engine_;
-};
 
 Problem random_problem(Dice& dice) {
   Problem problem{.dtype = dice.one_in(2) ? DType::fp16 : DType::bf16,

@@ -1,0 +1,54 @@
+#pragma once
+
+// What the CUDA kernels are verified on, with normal and sharp inputs. A new feature or parameter
+// needs one more line here.
+
+#include <string_view>
+#include <vector>
+
+namespace fmha::test {
+
+struct KernelCase {
+  std::string_view shape;
+  std::string_view family;  ///< Its folder, and it must run the case. Empty: each that supports it.
+  std::string_view config;  ///< The family completes it.
+  bool gpu_only = false;    ///< Too slow to emulate.
+};
+
+// clang-format off
+[[nodiscard]] inline std::vector<KernelCase> kernel_cases() {
+  return {
+      {"heads=1,seqlen_q=1,seqlen_k=1,head_dim=64"},
+      {"batch=2,heads=2,seqlen_q=129,seqlen_k=257,head_dim=64"},
+      {"batch=3,heads=4,kv_heads=2,seqlen_q=17,seqlen_k=63,head_dim=64,layout=bshd,scale=0.3"},
+      {"batch=2,heads=8,kv_heads=1,seqlen_q=1,seqlen_k=301,head_dim=128,dtype=bf16"},
+      {"heads=3,kv_heads=1,seqlen_q=191,seqlen_k=130,head_dim=128,dtype=bf16,layout=bshd"},
+      {"heads=5,seqlen_q=263,head_dim=128,mask=causal"},
+      {"batch=2,heads=6,kv_heads=2,seqlen_q=3,seqlen_k=515,head_dim=128,mask=causal,layout=bshd"},
+      {"heads=2,kv_heads=1,seqlen_q=70,seqlen_k=333,head_dim=64,dtype=bf16,mask=causal"},
+      {"heads=2,seqlen_q=300,seqlen_k=77,head_dim=64,dtype=bf16,mask=causal"},
+      {"heads=2,seqlen_q=150,seqlen_k=290,head_dim=64,dtype=bf16,mask=causal_top_left"},
+      {"heads=2,kv_heads=1,seqlen_q=290,seqlen_k=150,head_dim=128,mask=causal_top_left"},
+
+      {"heads=7,seqlen_q=100,seqlen_k=410,head_dim=64,mask=causal", "hopper", "tile_m=64,tile_n=48,occupancy=2,stages=2"},
+      {"heads=2,seqlen_q=401,head_dim=64,mask=causal", "hopper", "tile_m=192,tile_n=32,stages=3"},
+      {"heads=4,seqlen_q=130,seqlen_k=360,head_dim=128", "hopper", "tile_m=128,tile_n=112,q_registers=1"},
+      {"heads=1,seqlen_q=270,seqlen_k=530,head_dim=64,dtype=bf16", "hopper", "tile_m=128,tile_n=192"},
+
+      {"heads=7,seqlen_q=100,seqlen_k=410,head_dim=64,mask=causal", "mma", "tile_m=32,tile_n=48,warps=2,stages=3"},
+      {"heads=2,seqlen_q=150,seqlen_k=200,head_dim=128", "mma", "tile_m=128,tile_n=32,warps=8,occupancy=1,q_registers=1"},
+
+      {"batch=2,heads=4,kv_heads=2,seqlen_q=1,seqlen_k=1000,head_dim=128", "decode", "splits=3"},
+      {"heads=8,kv_heads=1,seqlen_q=5,seqlen_k=700,head_dim=64,mask=causal", "decode", "tile_m=32,splits=11"},
+      {"heads=6,kv_heads=2,seqlen_q=13,seqlen_k=90,head_dim=64,dtype=bf16,mask=causal_top_left,layout=bshd", "decode", "splits=2"},
+      {"heads=4,kv_heads=1,seqlen_q=9,seqlen_k=5,head_dim=64,mask=causal", "decode", "tile_m=32,splits=7"},
+
+      // More work than a whole GPU takes in one round, and more K and V than its L2 cache holds.
+      {.shape = "batch=3,heads=22,kv_heads=11,seqlen_q=1111,seqlen_k=1234,head_dim=64,dtype=bf16", .gpu_only = true},
+      {.shape = "batch=5,heads=13,seqlen_q=1500,seqlen_k=2049,head_dim=128,mask=causal,layout=bshd", .gpu_only = true},
+      {.shape = "batch=2,heads=32,kv_heads=8,seqlen_q=1,seqlen_k=30001,head_dim=128,dtype=bf16", .gpu_only = true},
+  };
+}
+// clang-format on
+
+}  // namespace fmha::test

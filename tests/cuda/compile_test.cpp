@@ -1,0 +1,104 @@
+// What can be known of the CUDA families without running them.
+
+#include <gtest/gtest.h>
+
+#include <filesystem>
+
+#include "device/cuda/discovery.hpp"
+#include "device/cuda/nvrtc.hpp"
+#include "device/shared_library.hpp"
+#include "input/space.hpp"
+#include "problem/keys.hpp"
+#include "tests/cuda/families.hpp"
+
+namespace fmha::test {
+namespace {
+
+class Nvrtc : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    try {
+      static_cast<void>(cuda::compiler_version());
+    } catch (const MissingLibrary& error) {
+      if (std::getenv("CI") != nullptr) FAIL() << error.what();
+      GTEST_SKIP() << error.what();
+    }
+  }
+};
+INSTANTIATE_TEST_SUITE_P(, Nvrtc, testing::ValuesIn(cuda_family_folders()),
+                         [](const auto& info) { return info.param; });
+
+TEST_P(Nvrtc, DefaultConfigsNeitherSpillNorSerialiseWgmma) {
+  const auto family = cuda_family(GetParam());
+  const std::string lengths = GetParam() == "decode" ? "seqlen_q=1,seqlen_k=4096" : "seqlen_q=4096";
+  for (const char* arch : {"sm_90", "sm_80"}) {
+    const DeviceInfo device = cuda::describe_architecture(arch);
+    if (GetParam() == "hopper" && device.compute_capability < 90) continue;
+    for (const char* variant : {"head_dim=64", "head_dim=64,mask=causal,dtype=bf16",
+                                "head_dim=128,dtype=bf16", "head_dim=128,mask=causal"}) {
+      SCOPED_TRACE(std::string(arch) + " " + variant);
+      const Problem problem =
+          parse_problem_key("batch=4,heads=32,kv_heads=8," + lengths + "," + variant);
+      const Task task{problem, device};
+      ASSERT_EQ(family->unsupported(task), std::nullopt);
+      const Config config = family->complete(task, {});
+      ASSERT_EQ(family->infeasible(task, config), std::nullopt);
+      const Binary binary = cuda::compile(family->program(task, config).value_or(Program{{{}}}));
+      // The figure for spills means nothing unless ptxas has spoken of them.
+      ASSERT_PRED_FORMAT2(testing::IsSubstring, "bytes spill stores", binary.log);
+      const Resources resources = cuda::resources_in(binary.log);
+      EXPECT_EQ(resources.spill_bytes, 0) << config_text(config);
+      EXPECT_EQ(resources.warning, "") << config_text(config);
+      EXPECT_NE(binary.assembly.find(GetParam() == "hopper" ? "wgmma.mma_async" : "mma.sync"),
+                std::string::npos);
+    }
+  }
+}
+
+/// A point may be infeasible for a shape, but must be made of the family's parameters.
+void expect_points_complete(const Family& family, const Task& task,
+                            const std::vector<Config>& points) {
+  std::vector<std::string> parameters = family.parameters();
+  std::ranges::sort(parameters);
+  bool any_feasible = points.empty();
+  for (const Config& point : points) {
+    const Config config = family.complete(task, point);
+    std::vector<std::string> names;
+    for (const auto& [name, value] : config) names.push_back(name);
+    ASSERT_EQ(names, parameters) << config_text(point);
+    EXPECT_TRUE(std::ranges::includes(config, point)) << config_text(point) << " was changed";
+    any_feasible |= !family.infeasible(task, config);
+  }
+  EXPECT_TRUE(any_feasible);
+}
+
+TEST(ShippedSpaces, EveryPointIsAConfigOfItsFamily) {
+  const Families families = shipped_families();
+  std::vector<FamilyParameters> known;
+  for (const auto& family : families) known.push_back({family->name(), family->parameters()});
+  const DeviceInfo gpu = cuda::describe_architecture("sm_90");
+  const DeviceInfo cpu{.id = {.units = 2}};
+
+  for (const auto& file : std::filesystem::directory_iterator(FMHA_SOURCE_DIR "/search")) {
+    const Space space = Space::read(file.path(), known);
+    std::size_t points_seen = 0;
+    for (const char* shape : {"seqlen_q=4096,head_dim=64", "seqlen_q=512,head_dim=128,mask=causal",
+                              "seqlen_q=1,seqlen_k=8192,head_dim=64",
+                              "seqlen_q=4,seqlen_k=8192,head_dim=128,mask=causal"}) {
+      const Problem problem = parse_problem_key(std::string("heads=32,kv_heads=8,") + shape);
+      for (std::size_t i = 0; i < families.size(); ++i) {
+        const Family& family = *families[i];
+        const Task task{problem, family.device_kind() == DeviceKind::cuda ? gpu : cpu};
+        if (family.is_baseline() || family.unsupported(task)) continue;
+        SCOPED_TRACE(file.path().string() + " " + family.name() + " " + shape);
+        const std::vector<Config> points = space.points(known[i], problem);
+        expect_points_complete(family, task, points);
+        points_seen += points.size();
+      }
+    }
+    EXPECT_GT(points_seen, 0U) << file.path();
+  }
+}
+
+}  // namespace
+}  // namespace fmha::test

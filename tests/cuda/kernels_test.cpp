@@ -1,0 +1,102 @@
+// The tests that run both under the emulator and on a GPU.
+
+#include <cstring>
+
+#include "input/space.hpp"
+#include "problem/keys.hpp"
+#include "tests/cuda/cases.hpp"
+#include "tests/cuda/rig.hpp"
+#include "tests/support/dice.hpp"
+#include "tests/support/known_faults.hpp"
+
+namespace fmha::test {
+namespace {
+
+Problem random_problem(Dice& dice) {
+  Problem problem{.dtype = dice.one_in(2) ? DType::fp16 : DType::bf16,
+                  .batch = dice.up_to(2),
+                  .kv_heads = dice.up_to(2),
+                  .seqlen_q = dice.up_to(dice.one_in(3) ? 4 : 200),
+                  .seqlen_k = dice.up_to(dice.one_in(5) ? 20 : 400),
+                  .head_dim = 64 * dice.up_to(2),
+                  .mask = static_cast<Mask>(dice.up_to(3) - 1),
+                  .layout = dice.one_in(2) ? Layout::bhsd : Layout::bshd};
+  problem.heads = problem.kv_heads * dice.up_to(3);
+  return canonical(problem);
+}
+
+/// Moves away from the default one parameter at a time, so long as the family calls it feasible.
+Config random_config(Dice& dice, const Family& family, const Task& task) {
+  constexpr std::array values{0, 1, 2, 3, 4, 5, 8, 16, 32, 48, 64, 80, 128, 176, 192, 256};
+  const std::vector<std::string> parameters = family.parameters();
+  Config config;
+  for (int attempt = 0; attempt < 200; ++attempt) {
+    Config changed = config;
+    const std::string& parameter = parameters[dice.up_to(std::ssize(parameters)) - 1];
+    changed[parameter] = values[dice.up_to(std::ssize(values)) - 1];
+    if (!family.infeasible(task, family.complete(task, changed))) config = changed;
+  }
+  return config;
+}
+
+}  // namespace
+
+TEST_P(Kernels, AgreeWithTheReferenceOnOddShapes) {
+  int cases_run = 0;
+  for (const auto& [shape, family, config, gpu_only] : kernel_cases()) {
+    const Problem problem = parse_problem_key(shape);
+    const bool applies = family.empty() ? supports(problem) : family == GetParam();
+    if (!applies || (gpu_only && rig_.is_emulated)) continue;
+    const Config given = config.empty() ? Config{} : parse_config_argument(config);
+    EXPECT_EQ(Trial(rig_, problem).failure_of(*family_, given), "");
+    ++cases_run;
+  }
+  EXPECT_GT(cases_run, 0);
+}
+
+TEST_P(Kernels, AgreeWithTheReferenceOnRandomShapesAndConfigs) {
+  // --gtest_shuffle, with --gtest_repeat or --gtest_random_seed, draws other cases.
+  const int run =
+      testing::GTEST_FLAG(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 0;
+  Dice dice(run);
+  int cases_left = 6;
+  for (int draw = 0; draw < 1000 && cases_left > 0; ++draw) {
+    const Problem problem = random_problem(dice);
+    if (!supports(problem)) continue;
+    --cases_left;
+    const Config config = random_config(dice, *family_, {problem, rig_.info});
+    EXPECT_EQ(Trial(rig_, problem).failure_of(*family_, config), "");
+  }
+  EXPECT_EQ(cases_left, 0);
+}
+
+TEST_P(Kernels, HaveNoneOfTheKnownFaults) {
+  int cases_run = 0;
+  for (const KnownFault& fault : known_faults()) {
+    // Emulating tens of thousands of blocks would take minutes.
+    if (!supports(fault.problem) || (rig_.is_emulated && fault.problem.batch > 100)) continue;
+    SCOPED_TRACE(fault.name);
+    std::vector<HostProblem> inputs;
+    inputs.push_back(inputs_of(fault));
+    Trial trial(rig_, std::move(inputs));
+    LoadedKernel loaded = trial.load(*family_, {});
+    const std::string bytes = trial.testbed().outputs(loaded)[tensor_o];
+    const HostProblem result(fault.problem);
+    std::memcpy(result.elements(tensor_o), bytes.data(), bytes.size());
+    EXPECT_EQ(first_mistake(fault, result.values(tensor_o)), "");
+    ++cases_run;
+  }
+  EXPECT_GT(cases_run, 0);
+}
+
+TEST_P(Kernels, EncodeEachTensorMapOnce) {
+  Trial trial(rig_, parse_problem_key("heads=1,seqlen_q=1,seqlen_k=1,head_dim=64"));
+  LoadedKernel loaded = trial.load(*family_, {});
+  for (int round = 0; round < 3; ++round) trial.testbed().verify(loaded);
+  // Two sets of inputs, of four tensors each.
+  const int maps = GetParam() == "hopper" ? 8 : 0;
+  EXPECT_EQ(loaded.kernel->tensor_map_counts().misses, maps);
+  EXPECT_EQ(loaded.kernel->tensor_map_counts().hits, 2 * maps);
+}
+
+}  // namespace fmha::test

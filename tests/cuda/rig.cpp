@@ -1,0 +1,80 @@
+#include "tests/cuda/rig.hpp"
+
+#include "problem/keys.hpp"
+
+namespace fmha::test {
+namespace {
+
+std::vector<HostProblem> normal_and_sharp(const Problem& problem) {
+  std::vector<HostProblem> inputs;
+  inputs.emplace_back(problem, Pattern::normal);
+  inputs.emplace_back(problem, Pattern::sharp);
+  return inputs;
+}
+
+}  // namespace
+
+Trial::Trial(const Rig& rig, std::vector<HostProblem> inputs)
+    : rig_(rig),
+      inputs_(std::move(inputs)),
+      testbed_(*rig.device, inputs_.front().problem(), make_cases(), CacheMode::warm,
+               LoadMode::burst) {}
+
+Trial::Trial(const Rig& rig, const Problem& problem) : Trial(rig, normal_and_sharp(problem)) {}
+
+std::vector<Case> Trial::make_cases() {
+  std::vector<Case> cases;
+  for (const HostProblem& host : inputs_) {
+    Answer& answer = answers_.emplace_back(host.answer());
+    cases.push_back({inputs_.size() == 1 ? "given"
+                     : cases.empty()     ? "normal"
+                                         : "sharp",
+                     {host.tensors().begin(), host.tensors().end()},
+                     {{answer.values.data(), answer.tolerance.data()}}});
+  }
+  return cases;
+}
+
+LoadedKernel Trial::load(const Family& family, const Config& given,
+                         const std::function<void(Program&)>& edit) const {
+  const Task task{inputs_.front().problem(), rig_.info};
+  if (const auto reason = family.unsupported(task)) throw std::invalid_argument(*reason);
+  const Config config = family.complete(task, given);
+  if (const auto reason = family.infeasible(task, config)) throw std::invalid_argument(*reason);
+  std::optional<Program> program = family.program(task, config);
+  if (!program) throw std::invalid_argument("the family has no program");
+  if (edit) edit(*program);
+  return {*rig_.device, rig_.load(family, task, config, *program)};
+}
+
+std::string Trial::failure_of(const Family& family, const Config& given,
+                              const std::function<void(Program&)>& edit) {
+  try {
+    LoadedKernel loaded = load(family, given, edit);
+    testbed_.verify(loaded);
+    return "";
+  } catch (const std::exception& error) {
+    const Problem& problem = inputs_.front().problem();
+    return "--kernel " + family.name() + " --shape " + problem_key(problem) + " --config " +
+           config_text(family.complete({problem, rig_.info}, given)) + ": " + error.what();
+  }
+}
+
+void OnRig::SetUp() {
+  try {
+    rig_ = open_rig();
+  } catch (const NoRig& error) {
+    GTEST_SKIP() << "no GPU: " << error.what();
+  }
+}
+
+void Kernels::SetUp() {
+  OnRig::SetUp();
+  if (IsSkipped()) return;
+  // The emulated GPU can run every family, so there none may be skipped.
+  const Problem plain = parse_problem_key("heads=1,seqlen_q=1,head_dim=64");
+  const auto reason = family_->unsupported({plain, rig_.info});
+  if (reason && !rig_.is_emulated) GTEST_SKIP() << *reason;
+}
+
+}  // namespace fmha::test

@@ -1,0 +1,206 @@
+// A test double of libcuda.so.1, so that the families' own host code loads and launches their
+// kernels. A module's image is the path that compile_for_host() returned. It has no events and no
+// graphs, so nothing can be timed on it.
+
+#include "device/cuda/driver.hpp"
+
+#include <dlfcn.h>
+
+#include <cstring>
+#include <list>
+
+#include "tests/emulator/cuda/tensor_map.hpp"
+#include "tests/emulator/entry.hpp"
+#include "tests/emulator/lanes.hpp"
+
+namespace emulator = fmha::emulator;
+using fmha::cuda::Error;
+using fmha::cuda::Handle;
+
+namespace {
+
+constexpr Error invalid_value = 1;
+constexpr Error invalid_image = 200;
+constexpr Error not_found = 500;
+constexpr Error launch_failed = 719;
+constexpr Error not_supported = 801;
+
+// A Hopper GPU, but so small that test shapes take several rounds and overflow its L2 cache.
+constexpr int multiprocessors = 3;
+constexpr int l2_bytes = 256 << 10;
+constexpr int shared_bytes = 228 << 10;
+constexpr int reserved_shared_bytes = 1024;
+
+struct Function {
+  const emulator::Entry& entry;
+  unsigned most_shared_bytes = 48 << 10;
+};
+
+struct Module {
+  std::unique_ptr<void, int (*)(void*)> library;
+  std::list<Function> functions;
+};
+
+/// The driver's interface has no other place for the words of a fault.
+std::string& last_message() {
+  thread_local std::string message;
+  return message;
+}
+
+Error fail(Error error, std::string message) {
+  last_message() = std::move(message);
+  return error;
+}
+
+template <typename Value>
+Error answer(Value* to, Value value) {
+  *to = value;
+  return 0;
+}
+
+}  // namespace
+
+extern "C" {
+
+Error cuInit(unsigned /*flags*/) { return 0; }
+Error cuGetErrorString(Error /*error*/, const char** text) {
+  return answer(text, last_message().c_str());
+}
+Error cuDriverGetVersion(int* version) { return answer(version, 13000); }
+Error cuDeviceGetCount(int* count) { return answer(count, 1); }
+Error cuDeviceTotalMem_v2(std::size_t* bytes, int /*device*/) {
+  return answer(bytes, std::size_t{1} << 30);
+}
+
+Error cuDeviceGetName(char* name, int size, int /*device*/) {
+  std::snprintf(name, size, "lane emulator");
+  return 0;
+}
+
+Error cuDeviceGetAttribute(int* value, fmha::cuda::DeviceAttribute attribute, int /*device*/) {
+  using Attribute = fmha::cuda::DeviceAttribute;
+  switch (attribute) {
+    case Attribute::multiprocessors:
+      return answer(value, multiprocessors);
+    case Attribute::l2_bytes:
+      return answer(value, l2_bytes);
+    case Attribute::capability_major:
+      return answer(value, 9);
+    case Attribute::capability_minor:
+      return answer(value, 0);
+    case Attribute::shared_bytes_per_multiprocessor:
+      return answer(value, shared_bytes);
+    default:
+      return fail(not_supported, "this attribute is not emulated");
+  }
+}
+
+Error cuModuleLoadData(Handle* module, const void* image) {
+  void* library = dlopen(static_cast<const char*>(image), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) return fail(invalid_image, dlerror());
+  return answer<Handle>(module, new Module{{library, dlclose}});
+}
+
+Error cuModuleUnload(Handle module) {
+  delete static_cast<Module*>(module);
+  return 0;
+}
+
+Error cuModuleGetFunction(Handle* function, Handle handle, const char* name) {
+  auto& [library, functions] = *static_cast<Module*>(handle);
+  const void* entry = dlsym(library.get(), (std::string("emulated_") + name).c_str());
+  if (entry == nullptr) return fail(not_found, dlerror());
+  functions.push_back({*static_cast<const emulator::Entry*>(entry)});
+  return answer<Handle>(function, &functions.back());
+}
+
+Error cuFuncSetAttribute(Handle function, int attribute, int value) {
+  constexpr int max_dynamic_shared_bytes = 8;
+  if (attribute != max_dynamic_shared_bytes) return fail(not_supported, "it is not emulated");
+  if (value < 0 || value > shared_bytes - reserved_shared_bytes) {
+    return fail(invalid_value, "a block cannot have that much");
+  }
+  static_cast<Function*>(function)->most_shared_bytes = value;
+  return 0;
+}
+
+Error cuLaunchKernelEx(const fmha::cuda::LaunchConfig* config, Handle handle,
+                       const void* const* parameters, void** /*extra*/) {
+  const auto& [entry, most_shared_bytes] = *static_cast<const Function*>(handle);
+  const auto& grid = config->grid;
+  const auto& block = config->block;
+  if (grid[1] != 1 || grid[2] != 1 || block[1] != 1 || block[2] != 1 ||
+      config->attribute_count != 0) {
+    return fail(not_supported, "only launches of one dimension, with no attribute, are emulated");
+  }
+  if (grid[0] == 0 || grid[0] > INT32_MAX) return fail(invalid_value, "the grid is out of range");
+  if (block[0] > std::min<unsigned>(entry.most_threads, 1024)) {
+    return fail(invalid_value, "the block is beyond the launch bounds");
+  }
+  if (config->shared_bytes > most_shared_bytes) {
+    return fail(invalid_value, "the kernel has not asked for that much shared memory");
+  }
+  try {
+    emulator::run({.blocks = grid[0],
+                   .threads = static_cast<int>(block[0]),
+                   .shared_base = reserved_shared_bytes,
+                   .shared_bytes = config->shared_bytes},
+                  [call = entry.call, parameters] { call(parameters); });
+  } catch (const emulator::Fault& fault) {
+    return fail(launch_failed, fault.what());
+  }
+  return 0;
+}
+
+Error cuTensorMapEncodeTiled(void* map, int type, unsigned rank, void* data,
+                             const std::uint64_t* sizes, const std::uint64_t* stride_bytes,
+                             const unsigned* box, const unsigned* element_strides, int interleave,
+                             int swizzle, int /*l2_promotion*/, int fill) {
+  const bool is_16_bit = type == 1 || type == 6 || type == 9;
+  if (!is_16_bit || rank != 4 || box[0] != 64 || box[2] != 1 || box[3] != 1 || sizes[0] % 8 != 0 ||
+      interleave != 0 || swizzle != 3 || fill != 0) {
+    return fail(not_supported, "only swizzled rows of 64 16-bit elements are emulated");
+  }
+  emulator::cuda::TensorDescription tensor{.data = static_cast<std::byte*>(data),
+                                           .box_rows = static_cast<int>(box[1])};
+  bool valid = reinterpret_cast<std::uintptr_t>(map) % 64 == 0 &&
+               reinterpret_cast<std::uintptr_t>(data) % 16 == 0 && box[1] >= 1 && box[1] <= 256;
+  for (unsigned i = 0; i < rank; ++i) {
+    const std::uint64_t stride = i == 0 ? 2 : stride_bytes[i - 1];
+    valid &= sizes[i] >= 1 && sizes[i] <= std::uint64_t{1} << 32 && element_strides[i] == 1;
+    valid &= i == 0 || (stride % 16 == 0 && stride < std::uint64_t{1} << 40);
+    tensor.sizes[i] = static_cast<std::int64_t>(sizes[i]);
+    tensor.stride_bytes[i] = static_cast<std::int64_t>(stride);
+  }
+  if (!valid) return fail(invalid_value, "invalid argument");
+  std::memcpy(map, &tensor, sizeof(tensor));
+  return 0;
+}
+
+// Callers look these up, and must find them.
+#define FMHA_NOT_EMULATED(name) \
+  Error name() { return fail(not_supported, #name " is not emulated"); }
+FMHA_NOT_EMULATED(cuDeviceGetPCIBusId)
+FMHA_NOT_EMULATED(cuDevicePrimaryCtxRetain)
+FMHA_NOT_EMULATED(cuDevicePrimaryCtxRelease_v2)
+FMHA_NOT_EMULATED(cuCtxSetCurrent)
+FMHA_NOT_EMULATED(cuMemAlloc_v2)
+FMHA_NOT_EMULATED(cuMemFree_v2)
+FMHA_NOT_EMULATED(cuMemcpyAsync)
+FMHA_NOT_EMULATED(cuMemsetD8Async)
+FMHA_NOT_EMULATED(cuStreamCreate)
+FMHA_NOT_EMULATED(cuStreamDestroy_v2)
+FMHA_NOT_EMULATED(cuStreamSynchronize)
+FMHA_NOT_EMULATED(cuEventCreate)
+FMHA_NOT_EMULATED(cuEventDestroy_v2)
+FMHA_NOT_EMULATED(cuEventRecordWithFlags)
+FMHA_NOT_EMULATED(cuEventElapsedTime)
+FMHA_NOT_EMULATED(cuStreamBeginCapture_v2)
+FMHA_NOT_EMULATED(cuStreamEndCapture)
+FMHA_NOT_EMULATED(cuGraphDestroy)
+FMHA_NOT_EMULATED(cuGraphInstantiateWithFlags)
+FMHA_NOT_EMULATED(cuGraphUpload)
+FMHA_NOT_EMULATED(cuGraphLaunch)
+FMHA_NOT_EMULATED(cuGraphExecDestroy)
+
+}  // extern "C"

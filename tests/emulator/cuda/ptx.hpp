@@ -1,0 +1,159 @@
+#pragma once
+
+// Host versions of the wrappers in kernels/cuda/ptx/, which say what each does. Kernels include
+// this, so it includes no standard header.
+
+#include "common/types.cuh"
+
+namespace fmha::emulator::cuda {
+
+/// One lane's part in a wgmma.
+struct Product {
+  float* d;
+  int columns;
+  const u32* a_registers;  ///< Null if A is in shared memory.
+  u64 a;
+  u64 b;
+  bool accumulate;
+  bool transpose_b;
+  bool bf16;
+  float* sums = nullptr;  ///< Where D is kept until the wait.
+};
+
+u32 pack(float low, float high, bool bf16);
+void mma(float* d, const u32 (&a)[4], u32 b_low, u32 b_high, bool bf16);
+void wgmma(Product product);
+void wgmma_wait(int pending);
+void wait_for_copies(int pending);
+void load_shared(u32* to, u32 address, int words);
+void store_shared(u32 address, const u32* from, int words);
+void load_relaxed(u32* to, const char* address, int words);
+void store_global(char* address, const u32* from, int words);
+
+}  // namespace fmha::emulator::cuda
+
+namespace ptx {
+
+namespace host = fmha::emulator::cuda;
+
+// warp.cuh
+
+int thread_index();
+int block_index();
+int block_count();
+u32 shared_base();
+void sync_block();
+void sync_warp();
+void named_barrier_sync(int id, int threads);
+void named_barrier_arrive(int id, int threads);
+int warp_uniform(int value);
+float shuffle_xor(float value, int lanes);
+bool any_lane(bool condition);
+float exp2(float x);
+float reciprocal(float x);
+void load_matrices(u32 (&to)[4], u32 address);
+
+// memory.cuh
+
+inline u32 to_bits(float value) { return __builtin_bit_cast(u32, value); }
+inline float from_bits(u32 bits) { return __builtin_bit_cast(float, bits); }
+u32 load_shared(u32 address);
+void store_shared(u32 address, u32 word);
+void store_shared(u32 address, u32 first, u32 second);
+u32 take_ticket(u32* counter, u32 last);
+
+template <int Words>
+void load_shared(u32 (&to)[Words], u32 address) {
+  host::load_shared(to, address, Words);
+}
+template <int Words>
+void store_global(char* address, const u32 (&from)[Words]) {
+  host::store_global(address, from, Words);
+}
+template <int Words>
+void load_relaxed(u32 (&to)[Words], const char* address) {
+  host::load_relaxed(to, address, Words);
+}
+template <int Words>
+void store_relaxed(char* address, const u32 (&from)[Words]) {
+  host::store_global(address, from, Words);
+}
+
+// ampere.cuh
+
+void copy_async(u32 to, const char* from, bool inside);
+inline void stream_async(u32 to, const char* from, bool inside) { copy_async(to, from, inside); }
+void commit_copies();
+void load_transposed(u32 (&to)[4], u32 address);
+
+template <int Pending>
+void wait_for_copies() {
+  host::wait_for_copies(Pending);
+}
+
+// hopper.cuh
+
+bool elect_one();
+void mbarrier_init(u32 barrier, int arrivals);
+inline void fence_mbarrier_init() {}
+void mbarrier_arrive(u32 barrier);
+void mbarrier_expect(u32 barrier, int bytes);
+void mbarrier_wait(u32 barrier, int parity);
+inline void prefetch_tensor_map(const TensorMap& /*map*/) {}
+void tma_load(u32 to, const TensorMap& map, Corner at, u32 barrier);
+void tma_store(const TensorMap& map, Corner at, u32 from);
+void tma_store_wait();
+void fence_async_proxy();
+void store_matrices(u32 address, const u32 (&from)[4]);
+
+template <int Registers>
+void shrink_registers() {
+  static_assert(Registers % 8 == 0 && Registers >= 24 && Registers <= 256);
+  sync_warp();
+}
+template <int Registers>
+void grow_registers() {
+  shrink_registers<Registers>();
+}
+
+// wgmma.cuh
+
+void wgmma_fence();
+void wgmma_commit();
+inline void pin(float& /*value*/) {}
+inline void pin(u32& /*value*/) {}
+
+template <int Pending>
+void wgmma_wait() {
+  host::wgmma_wait(Pending);
+}
+
+}  // namespace ptx
+
+// The rest is for kernels alone, whose options define their 16-bit type.
+#ifdef BF16
+
+extern "C" float fmaxf(float, float) noexcept;
+extern "C" float fminf(float, float) noexcept;
+extern "C" float fmaf(float, float, float) noexcept;
+
+namespace ptx {
+
+inline u32 pack(float low, float high) { return host::pack(low, high, BF16); }
+
+inline void mma(float* d, const u32 (&a)[4], u32 b_low, u32 b_high) {
+  host::mma(d, a, b_low, b_high, BF16);
+}
+
+template <bool Accumulate, bool TransposeB, int Elements>
+void wgmma(float (&d)[Elements], u64 a, u64 b) {
+  host::wgmma({d, 2 * Elements, nullptr, a, b, Accumulate, TransposeB, BF16});
+}
+template <bool Accumulate, bool TransposeB, int Elements>
+void wgmma(float (&d)[Elements], const u32 (&a)[4], u64 b) {
+  host::wgmma({d, 2 * Elements, a, 0, b, Accumulate, TransposeB, BF16});
+}
+
+}  // namespace ptx
+
+#endif
