@@ -1,6 +1,6 @@
 -- Version 1 of the results database. A released schema file never changes: version N is a new file,
 -- schema_N.sql, that migrates from N - 1, and is added to src/store/CMakeLists.txt.
--- The three views at the end are the public interface. Times in `*_stamp` columns are microseconds
+-- `runs` and the three views at the end are the public interface. `*_stamp` columns are microseconds
 -- since 1970; they order writes, and a merge keeps them.
 
 CREATE TABLE runs (
@@ -63,8 +63,8 @@ CREATE TABLE results (
   label TEXT NOT NULL, config TEXT NOT NULL, origin TEXT NOT NULL, baseline INTEGER NOT NULL,
   status TEXT NOT NULL, reason TEXT,
   samples INTEGER, min_us REAL, avg_us REAL, median_us REAL, max_us REAL, stddev_us REAL,
-  max_error REAL, coverage TEXT NOT NULL, peak_tflops REAL, peak_source TEXT,
-  clock_mhz INTEGER, throttle TEXT, measured_at TEXT,
+  max_error REAL, coverage TEXT NOT NULL, peak_tflops REAL, peak_source TEXT, peak_gbps REAL,
+  clock_mhz INTEGER, throttle TEXT, measured_at TEXT, size_limits TEXT,
   registers INTEGER, shared_bytes INTEGER, spill_bytes INTEGER, warning TEXT
 ) STRICT;
 
@@ -76,8 +76,8 @@ CREATE TABLE winners (
   result_id  INTEGER PRIMARY KEY REFERENCES results,
   contest_id INTEGER NOT NULL REFERENCES contests,
   place      INTEGER NOT NULL,  -- Among the families' winners; 0 is the best.
-  -- The keys that a problem must share with the winner, which are all but its sizes. Lookups match
-  -- the whole text, so a release that appends limits on the sizes misleads no older one.
+  -- The keys that a problem must share with the winner, which are all but its sizes. Those must be
+  -- within the result's size_limits.
   valid_for  TEXT NOT NULL,
   UNIQUE (contest_id, place)
 ) STRICT;
@@ -114,7 +114,8 @@ SELECT label, op, batch, heads, kv_heads, seqlen_q, seqlen_k, head_dim, head_dim
   eps, gelu, write_residual, flops, bytes, device, kernel, config, status, reason, samples, min_us,
   avg_us, median_us, max_us, stddev_us, tflops, gbps, pct_peak, max_error, coverage, arch, units,
   driver, compiler, source_hash, cache_mode, load_mode, origin, baseline, peak_tflops, peak_source,
-  clock_mhz, throttle, measured_at, registers, shared_bytes, spill_bytes, warning, stale
+  peak_gbps, clock_mhz, throttle, measured_at, size_limits, registers, shared_bytes, spill_bytes,
+  warning, stale, run_id
 FROM records;
 
 -- The winner of each family in each contest.
@@ -124,7 +125,8 @@ SELECT label, op, batch, heads, kv_heads, seqlen_q, seqlen_k, head_dim, head_dim
   eps, gelu, write_residual, flops, bytes, device, kernel, config, status, reason, samples, min_us,
   avg_us, median_us, max_us, stddev_us, tflops, gbps, pct_peak, max_error, coverage, arch, units,
   driver, compiler, source_hash, cache_mode, load_mode, origin, baseline, peak_tflops, peak_source,
-  clock_mhz, throttle, measured_at, registers, shared_bytes, spill_bytes, warning, stale
+  peak_gbps, clock_mhz, throttle, measured_at, size_limits, registers, shared_bytes, spill_bytes,
+  warning, stale, run_id
 FROM winning_records;
 
 -- The overall winner of each contest.
@@ -134,7 +136,8 @@ SELECT label, op, batch, heads, kv_heads, seqlen_q, seqlen_k, head_dim, head_dim
   eps, gelu, write_residual, flops, bytes, device, kernel, config, status, reason, samples, min_us,
   avg_us, median_us, max_us, stddev_us, tflops, gbps, pct_peak, max_error, coverage, arch, units,
   driver, compiler, source_hash, cache_mode, load_mode, origin, baseline, peak_tflops, peak_source,
-  clock_mhz, throttle, measured_at, registers, shared_bytes, spill_bytes, warning, stale
+  peak_gbps, clock_mhz, throttle, measured_at, size_limits, registers, shared_bytes, spill_bytes,
+  warning, stale, run_id
 FROM winning_records AS winner
 WHERE NOT EXISTS (SELECT 1 FROM winning_records AS rival
                   WHERE rival.contest_id = winner.contest_id AND rival.place < winner.place);

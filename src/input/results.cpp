@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "problem/columns.hpp"
 #include "problem/error.hpp"
 #include "problem/op.hpp"
-#include "store/columns.hpp"
 
 namespace fmha {
 namespace {
@@ -120,19 +120,20 @@ class Collector {
  public:
   /// Returns whether the parser should keep the value.
   bool take(int depth, Json::parse_event_t event, const Json& parsed) {
-    using enum Json::parse_event_t;
-    if (depth == 0 && event != array_start && event != array_end) {
+    using Event = Json::parse_event_t;
+    if (depth == 0 && event != Event::array_start && event != Event::array_end) {
       throw InputError("expected an array of results, as fmha-db export writes");
     }
-    if (depth == 1 && event != object_start && event != object_end) fail("expected an object");
+    if (depth == 1 && event != Event::object_start && event != Event::object_end)
+      fail("expected an object");
     if (depth > 3) fail("nested too deeply");
 
-    if (event == object_start) open_objects_.emplace_back();
-    if (event == key && !open_objects_.back().insert(parsed.get<std::string>()).second) {
+    if (event == Event::object_start) open_objects_.emplace_back();
+    if (event == Event::key && !open_objects_.back().insert(parsed.get<std::string>()).second) {
       fail(parsed.dump() + " is given twice; remove one");
     }
-    if (event == object_end) open_objects_.pop_back();
-    if (event != object_end || depth != 1) return true;
+    if (event == Event::object_end) open_objects_.pop_back();
+    if (event != Event::object_end || depth != 1) return true;
     try {
       results.push_back(to_result(parsed));
     } catch (const InputError& error) {

@@ -1,1 +1,3 @@
-fmha_library(problem SOURCES attention.cpp config.cpp fused.cpp keys.cpp op.cpp result.cpp text.cpp)
+fmha_library(problem
+  SOURCES attention.cpp columns.cpp config.cpp contest.cpp fused.cpp keys.cpp op.cpp result.cpp
+          sizes.cpp text.cpp)

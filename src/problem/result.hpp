@@ -74,6 +74,7 @@ struct Timing {
 struct Peak {
   double tflops = 0;
   PeakSource source = PeakSource::rated;
+  std::optional<double> gbps;  ///< The memory's bandwidth, where the device tells it.
 
   bool operator==(const Peak&) const = default;
 };
@@ -129,6 +130,8 @@ struct Result {
   std::optional<Resources> resources;
   std::optional<CallCost> call_cost;
   std::string measured_at;  ///< UTC, as 2026-01-31T12:00:00Z.
+  /// A winner's largest sizes, by key, if its config cannot run every size: see sizes.hpp.
+  Config size_limits;
 
   bool operator==(const Result&) const = default;
 };

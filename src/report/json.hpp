@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "store/columns.hpp"
+#include "problem/columns.hpp"
 
 namespace fmha::report {
 

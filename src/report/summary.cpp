@@ -7,11 +7,11 @@
 #include <numeric>
 #include <set>
 
+#include "problem/contest.hpp"
 #include "report/escape.hpp"
 #include "report/report.hpp"
 #include "report/rows.hpp"
 #include "report/wording.hpp"
-#include "store/match.hpp"
 
 namespace fmha {
 namespace {

@@ -1,5 +1,6 @@
 fmha_library(store
-  SOURCES columns.cpp match.cpp merge.cpp records.cpp schema.cpp sqlite.cpp store.cpp writer.cpp
+  SOURCES match.cpp merge.cpp neighborhood.cpp records.cpp schema.cpp sqlite.cpp store.cpp
+          writer.cpp
   PUBLIC fmha_problem
   PRIVATE SQLite::SQLite3)
 

@@ -2,47 +2,15 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cmath>
 #include <tuple>
 #include <vector>
 
 #include "problem/error.hpp"
 #include "problem/keys.hpp"
+#include "problem/sizes.hpp"
 
 namespace fmha {
 namespace {
-
-struct Size {
-  std::int64_t Problem::*member;
-  double weight;
-};
-
-// The lengths that a kernel tiles say most about the best config; the rest only count its blocks.
-constexpr std::array sizes{Size{&Problem::seqlen_q, 4}, Size{&Problem::seqlen_k, 2},
-                           Size{&Problem::batch, 1},    Size{&Problem::heads, 1},
-                           Size{&Problem::kv_heads, 1}, Size{&Problem::features, 4},
-                           Size{&Problem::rows, 1}};
-
-/// The weighted count of doublings that take one problem's sizes to the other's.
-double distance(const Problem& a, const Problem& b) {
-  double sum = 0;
-  for (const auto& [member, weight] : sizes) {
-    const auto [small, large] = std::minmax(a.*member, b.*member);
-    if (small != large) {
-      sum += weight * std::log2(static_cast<double>(large) / static_cast<double>(small));
-    }
-  }
-  return sum;
-}
-
-/// Keeps of a ragged batch's lists only that they are there.
-Problem without_sizes(Problem problem) {
-  for (const Size& size : sizes) problem.*size.member = 0;
-  for (auto* lengths : {&problem.seqlens_q, &problem.seqlens_k}) {
-    if (!lengths->empty()) *lengths = {0};
-  }
-  return problem;
-}
 
 /// Lower case, with one space around each word.
 std::string as_words(std::string_view text) {
@@ -87,14 +55,15 @@ std::optional<Match> find_match(std::span<const Result> winners, const Query& qu
   const std::optional<DeviceId> device = choose_device(devices_of(winners), query);
   const Problem kind = without_sizes(query.problem);
   const auto applies = [&](const Result& winner) {
-    return can_win(winner) && winner.device == device && winner.load == query.load &&
+    return winner.device == device && winner.load == query.load &&
            (winner.cache == query.cache || winner.cache == CacheMode::warm) &&
-           (!query.family || winner.kernel == *query.family) &&
-           without_sizes(winner.shape.problem) == kind;
+           without_sizes(winner.shape.problem) == kind && can_answer(winner, query);
   };
+  const nearness::Position wanted = nearness::position_of(sizes_of(query.problem));
   const auto rank = [&](const Result& winner) {
     const Problem& problem = winner.shape.problem;
-    return std::tuple(problem != query.problem, distance(problem, query.problem),
+    return std::tuple(problem != query.problem,
+                      nearness::distance(nearness::position_of(sizes_of(problem)), wanted),
                       winner.cache != query.cache);
   };
   const auto is_nearer = [&](const Result& a, const Result& b) {
@@ -107,14 +76,13 @@ std::optional<Match> find_match(std::span<const Result> winners, const Query& qu
     if (applies(winner) && (best == nullptr || is_nearer(winner, *best))) best = &winner;
   }
   if (best == nullptr) return std::nullopt;
-  return Match{*best, best->shape.problem == query.problem ? MatchKind::exact : MatchKind::nearest};
+  return match_of(*best, query.problem);
 }
 
-bool can_win(const Result& result) {
-  return result.status == Status::ok && result.origin == Origin::tune && !result.baseline;
+bool can_answer(const Result& winner, const Query& query) {
+  return can_win(winner) && (!query.family || winner.kernel == *query.family) &&
+         nearness::is_within(sizes_of(query.problem), limits_of(winner.size_limits));
 }
-
-std::string size_free_key(const Problem& problem) { return problem_key(without_sizes(problem)); }
 
 std::optional<DeviceId> choose_device(std::span<const DeviceId> devices, const Query& query) {
   if (query.device) return query.device;
@@ -126,10 +94,6 @@ std::optional<DeviceId> choose_device(std::span<const DeviceId> devices, const Q
   std::string message = "several devices have winners; name one with --device-name:";
   for (const DeviceId& device : fitting) message += "\n  " + describe_device(device);
   throw InputError(message);
-}
-
-std::string describe_device(const DeviceId& device) {
-  return device.name + " (" + device.arch + ", " + std::to_string(device.units) + " units)";
 }
 
 }  // namespace fmha

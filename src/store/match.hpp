@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "problem/result.hpp"
+#include "problem/contest.hpp"
 
 namespace fmha {
 
@@ -29,23 +29,21 @@ struct Match {
   MatchKind kind = MatchKind::exact;
 };
 
+[[nodiscard]] inline Match match_of(const Result& winner, const Problem& wanted) {
+  return {winner, winner.shape.problem == wanted ? MatchKind::exact : MatchKind::nearest};
+}
+
 /// The winner of the query's problem, else that of the nearest problem that differs from it in
-/// sizes only. A problem with no cold-cache winner offers its warm one. `winners` lists each
-/// contest's overall winner before those of its other families; rows that cannot win are passed
-/// over. Throws InputError if the query fits several devices.
+/// sizes only and whose config can run it. A problem with no cold-cache winner offers its warm one.
+/// `winners` lists each contest's overall winner before those of its other families; rows that
+/// cannot win are passed over. Throws InputError if the query fits several devices.
 [[nodiscard]] std::optional<Match> find_match(std::span<const Result> winners, const Query& query);
 
-/// An ok row of fmha-tune, and no baseline.
-[[nodiscard]] bool can_win(const Result& result);
-
-/// The same text for all problems that differ in sizes only.
-[[nodiscard]] std::string size_free_key(const Problem& problem);
+/// Whether the winner, of the query's device, modes and kind of problem, answers it.
+[[nodiscard]] bool can_answer(const Result& winner, const Query& query);
 
 /// The device that the query means, if any. Throws InputError if it fits several of `devices`.
 [[nodiscard]] std::optional<DeviceId> choose_device(std::span<const DeviceId> devices,
                                                     const Query& query);
-
-/// "NVIDIA H200 (sm_90, 132 units)"
-[[nodiscard]] std::string describe_device(const DeviceId& device);
 
 }  // namespace fmha

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "problem/keys.hpp"
+#include "problem/sizes.hpp"
 #include "store/schema.hpp"
 #include "store/writer.hpp"
 

@@ -125,4 +125,26 @@ void for_each_record(Database& database, const std::function<void(const Record&)
   }
 }
 
+void for_each_contest(Database& database, std::optional<std::int64_t> run,
+                      const std::function<void(const Standings&)>& visit) {
+  Decoder decoder(database);
+  // A run keeps its stale rows: they are what it measured.
+  Cursor row = database.query("SELECT records.contest_id, place, " + Decoder::select_list() +
+                                  " FROM records LEFT JOIN winners USING (result_id)"
+                                  " WHERE ifnull(run_id = ?, NOT stale) ORDER BY "
+                                  "records.contest_id, saved_stamp, result_id",
+                              {run ? Parameter(*run) : Parameter()});
+  for (bool has_row = row.next(); has_row;) {
+    Standings standings;
+    std::map<std::int64_t, Result> by_place;
+    for (const std::int64_t contest = row.whole(0); has_row && row.whole(0) == contest;) {
+      standings.rows.push_back(decoder.decode(row, 2));
+      if (!row.is_null(1)) by_place.emplace(row.whole(1), standings.rows.back());
+      has_row = row.next();
+    }
+    for (const auto& [place, winner] : by_place) standings.winners.push_back(winner);
+    visit(standings);
+  }
+}
+
 }  // namespace fmha::sql

@@ -8,7 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "store/columns.hpp"
+#include "problem/columns.hpp"
+#include "problem/contest.hpp"
 #include "store/sqlite.hpp"
 
 namespace fmha::sql {
@@ -48,5 +49,9 @@ struct Record {
 
 /// Visits every row, those of a contest one after another.
 void for_each_record(Database& database, const std::function<void(const Record&)>& visit);
+
+/// Store::for_each_contest().
+void for_each_contest(Database& database, std::optional<std::int64_t> run,
+                      const std::function<void(const Standings&)>& visit);
 
 }  // namespace fmha::sql

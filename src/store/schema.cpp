@@ -100,5 +100,11 @@ Database open_readable(const fs::path& file) {
   return database;
 }
 
+Database open_in_memory() {
+  Database database;
+  migrate(database);
+  return database;
+}
+
 }  // namespace sql
 }  // namespace fmha

@@ -12,4 +12,6 @@ namespace fmha::sql {
 [[nodiscard]] Database open_writable(const std::filesystem::path& file);
 [[nodiscard]] Database open_readable(const std::filesystem::path& file);
 
+[[nodiscard]] Database open_in_memory();
+
 }  // namespace fmha::sql

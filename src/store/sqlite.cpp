@@ -87,6 +87,8 @@ Database::Database(const std::filesystem::path& file, int open_flags) : file_(fi
   connect("." / file, open_flags);
 }
 
+Database::Database() { connect(":memory:", SQLITE_OPEN_READWRITE); }
+
 void Database::connect(const std::string& name, int open_flags) {
   sqlite3* connection = nullptr;
   const int code = sqlite3_open_v2(

@@ -42,6 +42,8 @@ class Cursor {
 class Database {
  public:
   Database(const std::filesystem::path& file, int open_flags);
+  /// In memory.
+  Database();
 
   /// Statements are prepared once and kept, so one text can have only one cursor at a time.
   [[nodiscard]] Cursor query(std::string_view sql, const Parameters& parameters = {});

@@ -9,7 +9,9 @@
 #include <stdexcept>
 
 #include "problem/keys.hpp"
+#include "problem/sizes.hpp"
 #include "store/merge.hpp"
+#include "store/neighborhood.hpp"
 #include "store/schema.hpp"
 #include "store/writer.hpp"
 
@@ -80,6 +82,10 @@ Store Store::open_for_reading(const std::filesystem::path& file) {
   return Store(std::make_unique<State>(sql::open_readable(file), sql::Run{}));
 }
 
+Store Store::in_memory() {
+  return Store(std::make_unique<State>(sql::open_in_memory(), this_run()));
+}
+
 void Store::save(std::span<const Result> results) {
   const std::scoped_lock lock(state_->mutex);
   Transaction transaction(state_->database, Transaction::Kind::write);
@@ -145,20 +151,57 @@ std::vector<DeviceId> Store::devices() const {
 }
 
 std::optional<Match> Store::find(const Query& query) const {
-  const std::optional<DeviceId> device =
-      query.device ? query.device : choose_device(devices(), query);
-  if (!device) return std::nullopt;
+  Query on_device = query;
+  if (!on_device.device) on_device.device = choose_device(devices(), query);
+  if (!on_device.device) return std::nullopt;
 
+  const Contest own{*on_device.device, query.problem, query.cache, query.load};
+  if (auto exact = find_match(winners(own), on_device)) return exact;
+  Neighborhood neighborhood(*this, on_device);
+  const Result* winner = neighborhood.find(query.problem);
+  if (winner == nullptr) return std::nullopt;
+  return match_of(*winner, query.problem);
+}
+
+std::vector<Neighbor> Store::neighbors(const Query& query) const {
+  const DeviceId device = query.device.value_or(DeviceId{});
   const std::scoped_lock lock(state_->mutex);
-  const auto match_where = [&](const std::string& column, const std::string& value) {
-    return find_match(read_results(state_->database,
-                                   "winning_records WHERE (device, arch, units, " + column +
-                                       ") = (?, ?, ?, ?) ORDER BY place",
-                                   {device->name, device->arch, device->units, value}),
-                      query);
-  };
-  if (auto exact = match_where("problem_key", problem_key(query.problem))) return exact;
-  return match_where("valid_for", size_free_key(query.problem));
+  // CROSS JOIN fixes the order, so that only the winners of this kind of problem are read.
+  sql::Cursor row = state_->database.query(
+      "SELECT batch, heads, kv_heads, seqlen_q, seqlen_k, \"rows\", features, problem_key,"
+      " cache_mode = 'warm' FROM winners CROSS JOIN contests USING (contest_id)"
+      " CROSS JOIN problems USING (problem_id)"
+      " WHERE valid_for = ?1 AND load_mode = ?2 AND cache_mode IN ('warm', ?3) AND device_id ="
+      " (SELECT device_id FROM devices WHERE (device, arch, units) = (?4, ?5, ?6))"
+      " AND (?7 IS NULL OR ?7 = (SELECT kernel FROM results JOIN entrants USING (entrant_id)"
+      " WHERE results.result_id = winners.result_id)) GROUP BY winners.contest_id",
+      {size_free_key(query.problem), std::string(name_of(query.load)),
+       std::string(name_of(query.cache)), device.name, device.arch, device.units,
+       query.family ? sql::Parameter(*query.family) : sql::Parameter()});
+  std::vector<Neighbor> neighbors;
+  while (row.next()) {
+    nearness::Sizes sizes{};
+    int column = 0;
+    for (std::int64_t& size : sizes) size = std::max<std::int64_t>(row.whole(column++), 0);
+    neighbors.push_back({row.text(column), nearness::position_of(sizes),
+                         row.whole(column + 1) != 0 ? CacheMode::warm : CacheMode::cold});
+  }
+  return neighbors;
+}
+
+std::vector<RunInfo> Store::runs() const {
+  const std::scoped_lock lock(state_->mutex);
+  sql::Cursor row =
+      state_->database.query("SELECT run_id, started_at, host, command FROM runs ORDER BY run_id");
+  std::vector<RunInfo> runs;
+  while (row.next()) runs.push_back({row.whole(0), row.text(1), row.text(2), row.text(3)});
+  return runs;
+}
+
+void Store::for_each_contest(const std::function<void(const Standings&)>& visit,
+                             std::optional<std::int64_t> run) const {
+  const std::scoped_lock lock(state_->mutex);
+  sql::for_each_contest(state_->database, run, visit);
 }
 
 }  // namespace fmha

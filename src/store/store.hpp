@@ -2,14 +2,16 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <variant>
 #include <vector>
 
+#include "problem/contest.hpp"
 #include "problem/error.hpp"
-#include "problem/result.hpp"
+#include "problem/nearness.hpp"
 #include "store/match.hpp"
 
 namespace fmha {
@@ -20,20 +22,6 @@ class StoreError : public InputError {
   using InputError::InputError;
 };
 
-/// The results that compete with each other for a winner.
-struct Contest {
-  DeviceId device;
-  Problem problem;
-  CacheMode cache = CacheMode::warm;
-  LoadMode load = LoadMode::burst;
-
-  bool operator==(const Contest&) const = default;
-};
-
-[[nodiscard]] inline Contest contest_of(const Result& result) {
-  return {result.device, result.shape.problem, result.cache, result.load};
-}
-
 /// A database file, or exported results. Among the latter, the first row of each contest and family
 /// that can win is a winner.
 using MergeSource = std::variant<std::filesystem::path, std::vector<Result>>;
@@ -41,6 +29,21 @@ using MergeSource = std::variant<std::filesystem::path, std::vector<Result>>;
 struct MergeCounts {
   std::int64_t read = 0;
   std::int64_t written = 0;  ///< The rest were there already, or a newer row was.
+};
+
+/// One process's use of a database. Runs are numbered from 1, as they first wrote to it.
+struct RunInfo {
+  std::int64_t number = 0;
+  std::string started_at;
+  std::string host;
+  std::string command;
+};
+
+/// A contest that has named winners, in as few words as it takes to find the nearest.
+struct Neighbor {
+  std::string problem_key;
+  nearness::Position position{};
+  CacheMode cache = CacheMode::warm;
 };
 
 /// A results database. Each write is one transaction, committed when the call returns. Threads may
@@ -51,6 +54,8 @@ class Store {
   [[nodiscard]] static Store open_for_writing(const std::filesystem::path& file);
   /// Never creates or migrates the file.
   [[nodiscard]] static Store open_for_reading(const std::filesystem::path& file);
+  /// An empty database with no file.
+  [[nodiscard]] static Store in_memory();
 
   Store(Store&&) noexcept;
   Store& operator=(Store&&) noexcept;
@@ -81,6 +86,16 @@ class Store {
 
   /// What find_match() gives for all_winners().
   [[nodiscard]] std::optional<Match> find(const Query& query) const;
+
+  /// The contests that may answer the query, which must have a `device`, in no particular order.
+  [[nodiscard]] std::vector<Neighbor> neighbors(const Query& query) const;
+
+  [[nodiscard]] std::vector<RunInfo> runs() const;
+
+  /// Visits every contest, or those of one run with that run's rows alone. `visit` must not call
+  /// this Store.
+  void for_each_contest(const std::function<void(const Standings&)>& visit,
+                        std::optional<std::int64_t> run = std::nullopt) const;
 
  private:
   struct State;

@@ -59,7 +59,7 @@ TEST(Json, HasTheColumnsOfTheViews) {
   const Scratch scratch;
   const std::string file = scratch.path("fmha.db");
   Store store = Store::open_for_writing(file);
-  std::set<std::string> fields{"stale"};
+  std::set<std::string> fields{"stale", "run_id"};
   for (const Result& result : one_of_each_op()) {
     crown(store, {result});
     const json row = as_json(result);

@@ -1,4 +1,4 @@
-#include "store/columns.hpp"
+#include "problem/columns.hpp"
 
 #include <algorithm>
 #include <type_traits>
@@ -86,7 +86,7 @@ Column stored(std::string_view name, Part part, Path... path) {
 Column null_if_empty(Column column) {
   column.get = [get = column.get](const Result& result) {
     const Cell cell = get(result);
-    return cell == Cell(std::string()) ? Cell() : cell;
+    return cell == Cell(std::string()) || cell == Cell(Config()) ? Cell() : cell;
   };
   return column;
 }
@@ -136,53 +136,55 @@ std::optional<double> host_overhead_of(const Result& result) {
 }
 
 std::vector<Column> make_columns() {
-  using enum Part;
-  std::vector columns{stored("label", label, &Result::shape, &Shape::label)};
+  std::vector columns{stored("label", Part::label, &Result::shape, &Shape::label)};
   for (const Key& key : shape_keys()) columns.push_back(shape_column(key));
   const std::initializer_list<Column> rest{
       count("flops", flops_of),
       count("bytes", bytes_of),
-      stored("device", device, &Result::device, &DeviceId::name),
-      stored("kernel", build, &Result::kernel),
-      stored("config", outcome, &Result::config),
-      stored("status", outcome, &Result::status),
-      null_if_empty(stored("reason", outcome, &Result::reason)),
-      stored("samples", outcome, &Result::timing, &Timing::samples),
-      stored("min_us", outcome, &Result::timing, &Timing::min_us),
-      stored("avg_us", outcome, &Result::timing, &Timing::avg_us),
-      stored("median_us", outcome, &Result::timing, &Timing::median_us),
-      stored("max_us", outcome, &Result::timing, &Timing::max_us),
-      stored("stddev_us", outcome, &Result::timing, &Timing::stddev_us),
-      computed("tflops", rate, tflops_of),
-      computed("gbps", rate, gbps_of),
-      computed("pct_peak", rate, pct_peak_of),
-      stored("max_error", outcome, &Result::max_error),
-      stored("coverage", outcome, &Result::coverage),
-      stored("arch", device, &Result::device, &DeviceId::arch),
-      stored("units", device, &Result::device, &DeviceId::units),
-      stored("driver", build, &Result::driver),
-      stored("compiler", build, &Result::compiler),
-      stored("source_hash", build, &Result::source_hash),
-      stored("cache_mode", modes, &Result::cache),
-      stored("load_mode", modes, &Result::load),
-      stored("origin", outcome, &Result::origin),
-      stored("baseline", outcome, &Result::baseline),
-      stored("peak_tflops", outcome, &Result::peak, &Peak::tflops),
-      stored("peak_source", outcome, &Result::peak, &Peak::source),
-      stored("clock_mhz", outcome, &Result::clock_mhz),
-      null_if_empty(stored("throttle", outcome, &Result::throttle)),
-      null_if_empty(stored("measured_at", outcome, &Result::measured_at)),
-      stored("registers", resources, &Result::resources, &Resources::registers),
-      stored("shared_bytes", resources, &Result::resources, &Resources::shared_bytes),
-      stored("spill_bytes", resources, &Result::resources, &Resources::spill_bytes),
-      null_if_empty(stored("warning", resources, &Result::resources, &Resources::warning)),
-      stored("first_call_us", call_cost, &Result::call_cost, &CallCost::first_call_us),
-      stored("kernel_us", call_cost, &Result::call_cost, &CallCost::kernel_us),
-      stored("end_to_end_us", call_cost, &Result::call_cost, &CallCost::end_to_end_us),
-      stored("allocating_us", call_cost, &Result::call_cost, &CallCost::allocating_us),
-      computed("host_overhead_us", call_cost, host_overhead_of),
-      stored("tensor_map_hits", call_cost, &Result::call_cost, &CallCost::tensor_map_hits),
-      stored("tensor_map_misses", call_cost, &Result::call_cost, &CallCost::tensor_map_misses),
+      stored("device", Part::device, &Result::device, &DeviceId::name),
+      stored("kernel", Part::build, &Result::kernel),
+      stored("config", Part::outcome, &Result::config),
+      stored("status", Part::outcome, &Result::status),
+      null_if_empty(stored("reason", Part::outcome, &Result::reason)),
+      stored("samples", Part::outcome, &Result::timing, &Timing::samples),
+      stored("min_us", Part::outcome, &Result::timing, &Timing::min_us),
+      stored("avg_us", Part::outcome, &Result::timing, &Timing::avg_us),
+      stored("median_us", Part::outcome, &Result::timing, &Timing::median_us),
+      stored("max_us", Part::outcome, &Result::timing, &Timing::max_us),
+      stored("stddev_us", Part::outcome, &Result::timing, &Timing::stddev_us),
+      computed("tflops", Part::rate, tflops_of),
+      computed("gbps", Part::rate, gbps_of),
+      computed("pct_peak", Part::rate, pct_peak_of),
+      stored("max_error", Part::outcome, &Result::max_error),
+      stored("coverage", Part::outcome, &Result::coverage),
+      stored("arch", Part::device, &Result::device, &DeviceId::arch),
+      stored("units", Part::device, &Result::device, &DeviceId::units),
+      stored("driver", Part::build, &Result::driver),
+      stored("compiler", Part::build, &Result::compiler),
+      stored("source_hash", Part::build, &Result::source_hash),
+      stored("cache_mode", Part::modes, &Result::cache),
+      stored("load_mode", Part::modes, &Result::load),
+      stored("origin", Part::outcome, &Result::origin),
+      stored("baseline", Part::outcome, &Result::baseline),
+      stored("peak_tflops", Part::outcome, &Result::peak, &Peak::tflops),
+      stored("peak_source", Part::outcome, &Result::peak, &Peak::source),
+      stored("peak_gbps", Part::outcome, &Result::peak, &Peak::gbps),
+      stored("clock_mhz", Part::outcome, &Result::clock_mhz),
+      null_if_empty(stored("throttle", Part::outcome, &Result::throttle)),
+      null_if_empty(stored("measured_at", Part::outcome, &Result::measured_at)),
+      null_if_empty(stored("size_limits", Part::outcome, &Result::size_limits)),
+      stored("registers", Part::resources, &Result::resources, &Resources::registers),
+      stored("shared_bytes", Part::resources, &Result::resources, &Resources::shared_bytes),
+      stored("spill_bytes", Part::resources, &Result::resources, &Resources::spill_bytes),
+      null_if_empty(stored("warning", Part::resources, &Result::resources, &Resources::warning)),
+      stored("first_call_us", Part::call_cost, &Result::call_cost, &CallCost::first_call_us),
+      stored("kernel_us", Part::call_cost, &Result::call_cost, &CallCost::kernel_us),
+      stored("end_to_end_us", Part::call_cost, &Result::call_cost, &CallCost::end_to_end_us),
+      stored("allocating_us", Part::call_cost, &Result::call_cost, &CallCost::allocating_us),
+      computed("host_overhead_us", Part::call_cost, host_overhead_of),
+      stored("tensor_map_hits", Part::call_cost, &Result::call_cost, &CallCost::tensor_map_hits),
+      stored("tensor_map_misses", Part::call_cost, &Result::call_cost,
+             &CallCost::tensor_map_misses),
   };
   columns.insert(columns.end(), rest);
   return columns;

@@ -1,0 +1,59 @@
+#pragma once
+
+// How near two problems are that differ in sizes only. Exported headers carry a copy of this
+// namespace's text, so it must stay constexpr C++17 that needs these includes and no others.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace fmha::nearness {
+
+/// batch, heads, kv_heads, seqlen_q, seqlen_k, rows and features; 0 where the op has no such size.
+using Sizes = std::array<std::int64_t, 7>;
+using Position = std::array<std::int32_t, 7>;
+
+/// 4096 * log2(size), in whole numbers so that every machine and compiler gets the same.
+constexpr std::int32_t doublings(std::int64_t size) {
+  std::int32_t result = 0;
+  while (size >> (result + 1) > 0) ++result;
+  // In [1, 2), with 30 bits after the point. Each squaring gives one more bit of the logarithm.
+  std::int64_t rest = result < 30 ? size << (30 - result) : size >> (result - 30);
+  for (int bit = 0; bit < 12; ++bit) {
+    rest = rest * rest >> 30;
+    const std::int32_t carry = rest >> 31 > 0 ? 1 : 0;
+    rest >>= carry;
+    result = 2 * result + carry;
+  }
+  return result;
+}
+
+/// The lengths that a kernel tiles say most about the best config. Batch and heads only count its
+/// blocks, so their product matters far more than either.
+constexpr Position position_of(const Sizes& sizes) {
+  const std::int32_t batch = doublings(sizes[0]);
+  const std::int32_t heads = doublings(sizes[1]);
+  return {16 * doublings(sizes[3]),
+          8 * doublings(sizes[4]),
+          8 * (batch + heads),
+          4 * (heads - doublings(sizes[2])),
+          batch,
+          4 * doublings(sizes[5]),
+          16 * doublings(sizes[6])};
+}
+
+constexpr std::int32_t distance(const Position& a, const Position& b) {
+  std::int32_t sum = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) sum += a[i] > b[i] ? a[i] - b[i] : b[i] - a[i];
+  return sum;
+}
+
+/// Whether no size is above its limit. A limit of 0 is none.
+constexpr bool is_within(const Sizes& sizes, const Sizes& limits) {
+  for (std::size_t i = 0; i < sizes.size(); ++i) {
+    if (limits[i] != 0 && sizes[i] > limits[i]) return false;
+  }
+  return true;
+}
+
+}  // namespace fmha::nearness
