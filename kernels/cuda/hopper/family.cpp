@@ -43,10 +43,15 @@ class HopperFamily : public CudaFamily {
   }
 
   [[nodiscard]] Config complete(const Task& task, Config config) const override {
-    config.insert({{"tile_m", 128}, {"tile_n", 128}, {"occupancy", 1}, {"q_registers", 0}});
+    config.insert({{"tile_m", 128}, {"tile_n", 128}, {"occupancy", 1}});
+    const bool chooses_q = config.emplace("q_registers", 0).second;
     // The deepest ring that fits.
     if (config.emplace("stages", most_stages).second) {
       while (config["stages"] > 2 && infeasible(task, config)) --config["stages"];
+    }
+    if (chooses_q) {
+      config["q_registers"] = 1;
+      if (infeasible(task, config)) config["q_registers"] = 0;
     }
     return config;
   }

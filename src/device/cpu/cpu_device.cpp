@@ -119,9 +119,9 @@ class CpuDevice final : public Device {
     }
   }
 
-  /// The best of several runs, since other work can only slow one down.
+  /// The best of many short runs, since other work can only slow one down.
   [[nodiscard]] Peak measure_peak() const {
-    constexpr int runs = 12;
+    constexpr int runs = 100;
     double best_tflops = 0;
     for (int run = 0; run < runs; ++run) {
       int64_t flops = 0;

@@ -94,7 +94,7 @@ Difference compare(const Comparison& comparison, int64_t first_row, int64_t end_
 int64_t multiply_adds() {
   // Enough independent chains to hide the latency, and few enough to stay in registers.
   constexpr int chains = HWY_ARCH_ARM || HWY_TARGET == HWY_AVX3 ? 24 : 12;
-  constexpr int64_t steps = 48'000'000 / chains;
+  constexpr int64_t steps = 6'000'000 / chains;
   const hn::ScalableTag<float> tag;
   // Volatile, so that the compiler can neither work out the result nor drop it.
   volatile float opaque = 0.5F;

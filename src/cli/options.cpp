@@ -1,0 +1,114 @@
+#include "cli/options.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "cli/output.hpp"
+
+namespace fmha::cli {
+namespace {
+
+CLI::Option* add_text(CLI::App& app, const char* name, const char* type, Text& text,
+                      const char* description) {
+  const auto keep = [&text](const std::string& value) { text = value; };
+  return app.add_option_function<std::string>(name, keep, description)->type_name(type);
+}
+
+void add_list(CLI::App& app, const char* name, const char* type, std::vector<std::string>& list,
+              const char* description) {
+  app.add_option(name, list, description)->type_name(type);
+}
+
+void add_common(CLI::App& app, CommonOptions& options) {
+  app.set_version_flag("--version", FMHA_VERSION);
+  app.option_defaults()->group("Shapes");
+  add_list(app, "--shapes", "FILE", options.tables,
+           "A YAML, JSON or CSV table, or a shipped one: survey, ladder, prefill, decode");
+  add_list(app, "--shape", "k=v,k=v", options.shapes, "One shape");
+  app.add_flag("--list-shapes", options.list_shapes, "Print the shapes, and run nothing");
+
+  app.option_defaults()->group("Measuring");
+  add_text(app, "--device", "cpu|cuda[:N]", options.device, "Default: the first GPU, else the CPU");
+  add_list(app, "--kernel", "NAME", options.kernels, "Only these kernel families");
+  add_text(app, "--warmup", "[N|TIME]", options.warmup, "Untimed calls before the samples")
+      ->expected(0, 1)
+      ->default_str("5");
+  add_text(app, "--repeat", "[N|TIME]", options.repeat, "Timed samples")
+      ->expected(0, 1)
+      ->default_str("20");
+  app.add_flag("--flush-cache", options.flush_cache, "Start each timed call with a cold cache");
+  app.add_flag("--sustained", options.sustained, "Measure under steady load, not in bursts");
+  add_text(app, "--timeout", "TIME", options.timeout,
+           "When a kernel counts as hung. Default: 30s, and more for large shapes");
+  app.add_option("--peak-tflops", options.peak_tflops, "The peak for % of peak")->type_name("X");
+
+  app.option_defaults()->group("Results");
+  app.add_option("--db", options.db, "The database")
+      ->type_name("FILE")
+      ->envname("FMHA_DB")
+      ->capture_default_str();
+  const auto keep_format = [&options](const std::string& name) {
+    options.format = from_name<Format>(name).value_or(Format::table);
+  };
+  app.add_option_function<std::string>("--format", keep_format, "How to print the results")
+      ->transform(CLI::IsMember({"table", "json", "csv", "markdown"}, CLI::ignore_case));
+}
+
+template <typename Options>
+Parsed<Options> parse(CLI::App& app, int argc, char** argv, const Options& options) {
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : bad_input;
+  }
+  return options;
+}
+
+}  // namespace
+
+Parsed<TuneOptions> parse_tune_options(int argc, char** argv) {
+  CLI::App app("Search each shape's configs; verify, time and store them; print the winners.",
+               "fmha-tune");
+  TuneOptions options;
+  add_common(app, options);
+  app.add_flag("--all", options.all, "Print every point, not only the winners");
+
+  app.option_defaults()->group("Searching");
+  app.add_option("--search", options.search, "A search space, or a shipped one: tiles, full")
+      ->type_name("FILE")
+      ->capture_default_str();
+  add_text(app, "--budget", "TIME", options.budget, "Stop after this long, as in 90s, 10m or 2h");
+  app.add_flag("--force", options.force, "Measure again what the database holds");
+  add_text(app, "--shard", "I/N", options.shard, "The I-th of N parts of the shapes, from 0");
+  app.add_option_function<std::string>(
+         "--devices", [&](const std::string&) { options.all_devices = true; },
+         "Use every local GPU")
+      ->check(CLI::IsMember({"all"}, CLI::ignore_case))
+      ->excludes("--device");
+  CLI::Option* const compile_only =
+      app.add_flag("--compile-only", options.compile_only,
+                   "Compile every point; report registers, shared memory and spills");
+  add_text(app, "--arch", "A", options.arch, "The GPU to compile for, as in sm_90")
+      ->needs(compile_only);
+  return parse(app, argc, argv, options);
+}
+
+Parsed<BenchOptions> parse_bench_options(int argc, char** argv) {
+  CLI::App app(
+      "Verify and time one config a shape: --config, else the tuned one, else the default.",
+      "fmha-bench");
+  BenchOptions options;
+  add_common(app, options);
+  add_text(app, "--output", "FILE", options.output, "Write the output tensors, as safetensors");
+
+  app.option_defaults()->group("Running");
+  add_text(app, "--config", "k=v,k=v", options.config, "The parameters to run");
+  add_list(app, "--baseline", "NAME", options.baselines, "Race a vendor's kernel: cudnn");
+  app.add_flag("--timing", options.timing, "Also show what a call costs its caller");
+  add_text(app, "--inputs", "FILE", options.inputs, "Run on these tensors, from safetensors");
+  app.add_flag("--once", options.once, "One launch in this process, for a profiler")
+      ->excludes("--timing", "--baseline");
+  add_text(app, "--dump", "DIR", options.dump, "Keep the kernel's source, assembly and binary");
+  return parse(app, argc, argv, options);
+}
+
+}  // namespace fmha::cli

@@ -1,0 +1,59 @@
+// The command lines of fmha-tune and fmha-bench, as they were written.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "report/report.hpp"
+
+namespace fmha::cli {
+
+using Text = std::optional<std::string>;
+
+struct CommonOptions {
+  std::vector<std::string> tables;
+  std::vector<std::string> shapes;
+  bool list_shapes = false;
+  Text device;
+  std::vector<std::string> kernels;
+  std::string db = "fmha.db";
+  Text warmup;
+  Text repeat;
+  bool flush_cache = false;
+  bool sustained = false;
+  Text timeout;
+  std::optional<double> peak_tflops;
+  Format format = Format::table;
+};
+
+struct TuneOptions : CommonOptions {
+  std::string search = "default";
+  bool all_devices = false;
+  Text shard;
+  Text budget;
+  bool force = false;
+  bool all = false;
+  Text arch;
+  bool compile_only = false;
+};
+
+struct BenchOptions : CommonOptions {
+  Text config;
+  std::vector<std::string> baselines;
+  bool timing = false;
+  Text inputs;
+  Text output;
+  bool once = false;
+  Text dump;
+};
+
+/// The options, or the exit status once help or a usage error has been printed.
+template <typename Options>
+using Parsed = std::variant<Options, int>;
+
+[[nodiscard]] Parsed<TuneOptions> parse_tune_options(int argc, char** argv);
+[[nodiscard]] Parsed<BenchOptions> parse_bench_options(int argc, char** argv);
+
+}  // namespace fmha::cli

@@ -1,0 +1,133 @@
+#include "cli/setup.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "cli/values.hpp"
+#include "device/backends.hpp"
+#include "input/shapes.hpp"
+#include "input/words.hpp"
+#include "problem/error.hpp"
+#include "store/match.hpp"
+
+namespace fmha::cli {
+namespace {
+
+/// Keeps the order of `known`, which breaks ties.
+Families pick(std::string_view flag, Families known, const std::vector<std::string>& wanted,
+              bool baselines) {
+  std::erase_if(known, [&](const auto& family) { return family->is_baseline() != baselines; });
+  std::vector<std::string> names;
+  for (const auto& family : known) names.push_back(family->name());
+  for (const std::string& name : wanted) {
+    if (std::find(names.begin(), names.end(), name) != names.end()) continue;
+    const std::vector<std::string_view> views(names.begin(), names.end());
+    throw InputError(fmt::format("{}: {} is not known; {}", flag, input::quote(name),
+                                 input::suggest(name, views)));
+  }
+  std::erase_if(known, [&](const auto& family) {
+    return std::find(wanted.begin(), wanted.end(), family->name()) == wanted.end();
+  });
+  return known;
+}
+
+DeviceInfo named_device(const std::string& name) {
+  const std::size_t colon = name.find(':');
+  const auto kind = from_name<DeviceKind>(input::lower_case(name.substr(0, colon)));
+  const auto index = colon == std::string::npos ? 0 : whole_number(name.substr(colon + 1));
+  if (!kind || !index || *index < 0) {
+    throw InputError("--device: " + input::quote(name) + " is not cpu, cuda[:N] or hip[:N]");
+  }
+  try {
+    const std::vector<DeviceInfo> devices = find_devices(*kind);
+    if (*index < std::ssize(devices)) return devices[*index];
+    throw std::runtime_error(
+        fmt::format("the last one is {}:{}", name_of(*kind), devices.size() - 1));
+  } catch (const std::runtime_error& error) {
+    throw InputError(fmt::format("--device {}: {}", name, error.what()));
+  }
+}
+
+}  // namespace
+
+std::vector<Shape> read_shapes(const CommonOptions& options) {
+  std::vector<Shape> shapes;
+  const auto add = [&](const std::vector<Shape>& more) {
+    shapes.insert(shapes.end(), more.begin(), more.end());
+  };
+  for (const std::string& table : options.tables) add(read_shape_table(table));
+  for (const std::string& shape : options.shapes) add(parse_shape_argument(shape));
+  return shapes;
+}
+
+Families pick_kernels(const Families& known, const std::vector<std::string>& names) {
+  if (!names.empty()) return pick("--kernel", known, names, false);
+  Families own = known;
+  std::erase_if(own, [](const auto& family) { return family->is_baseline(); });
+  return own;
+}
+
+Families pick_baselines(const Families& known, const std::vector<std::string>& names) {
+  return pick("--baseline", known, names, true);
+}
+
+Families for_device(Families families, const DeviceInfo& device, bool were_named) {
+  std::erase_if(families, [&](const auto& family) {
+    if (family->device_kind() == device.kind) return false;
+    if (!were_named) return true;
+    throw InputError(fmt::format("{} runs on {}, not on {}", family->name(),
+                                 name_of(family->device_kind()), name_of(device.kind)));
+  });
+  return families;
+}
+
+std::vector<DeviceInfo> pick_devices(const Text& name, const Families& families,
+                                     Progress& progress) {
+  if (name) return {named_device(*name)};
+  std::string reasons;
+  for (const DeviceKind kind : {DeviceKind::cuda, DeviceKind::hip, DeviceKind::cpu}) {
+    const auto runs_on_it = [&](const auto& family) { return family->device_kind() == kind; };
+    if (std::none_of(families.begin(), families.end(), runs_on_it)) continue;
+    if (kind == DeviceKind::cpu && !reasons.empty()) progress.say("No GPU to use:" + reasons);
+    try {
+      return find_devices(kind);
+    } catch (const std::runtime_error& error) {
+      reasons += fmt::format("\n  {}: {}", name_of(kind), error.what());
+    }
+  }
+  throw InputError("there is no device for these kernels:" + reasons);
+}
+
+std::string announce(const DeviceInfo& device) {
+  const std::string index = device.kind == DeviceKind::cpu ? "" : fmt::format(":{}", device.index);
+  return fmt::format("Using {}{}, {}", name_of(device.kind), index, describe_device(device.id));
+}
+
+Space read_space(const std::string& name, const Families& known) {
+  std::vector<FamilyParameters> parameters;
+  for (const auto& family : known) parameters.push_back({family->name(), family->parameters()});
+  return Space::read(name, parameters);
+}
+
+Conditions conditions_for(const DeviceInfo& device, const CommonOptions& options) {
+  if (options.peak_tflops && !(std::isfinite(*options.peak_tflops) && *options.peak_tflops > 0)) {
+    throw InputError("--peak-tflops must be a number above zero");
+  }
+  Conditions conditions{.device = device,
+                        .cache = options.flush_cache ? CacheMode::cold : CacheMode::warm,
+                        .load = options.sustained ? LoadMode::sustained : LoadMode::burst,
+                        .peak_tflops = options.peak_tflops};
+  if (options.timeout) conditions.timeout = parse_duration("--timeout", *options.timeout);
+  return conditions;
+}
+
+FixedSampling sampling_of(const CommonOptions& options) {
+  FixedSampling sampling;
+  if (options.warmup) sampling.warmup = parse_rounds("--warmup", *options.warmup, 0);
+  if (options.repeat) sampling.repeat = parse_rounds("--repeat", *options.repeat, 1);
+  return sampling;
+}
+
+}  // namespace fmha::cli

@@ -1,0 +1,32 @@
+// From options to what they name. Each throws InputError.
+#pragma once
+
+#include "cli/options.hpp"
+#include "input/space.hpp"
+#include "tune/entry.hpp"
+#include "tune/progress.hpp"
+
+namespace fmha::cli {
+
+/// The shapes of every table, then those given one by one.
+[[nodiscard]] std::vector<Shape> read_shapes(const CommonOptions& options);
+
+/// The families with these names; with no names, all that are no baseline.
+[[nodiscard]] Families pick_kernels(const Families& known, const std::vector<std::string>& names);
+[[nodiscard]] Families pick_baselines(const Families& known, const std::vector<std::string>& names);
+
+/// Those that run on the device. With `were_named`, one that does not is an error.
+[[nodiscard]] Families for_device(Families families, const DeviceInfo& device, bool were_named);
+
+/// The device that `--device` names. Without that, every device of the first kind that is there and
+/// that one of the families runs on; a note then tells why there is no GPU.
+[[nodiscard]] std::vector<DeviceInfo> pick_devices(const Text& name, const Families& families,
+                                                   Progress& progress);
+[[nodiscard]] std::string announce(const DeviceInfo& device);
+
+[[nodiscard]] Space read_space(const std::string& name, const Families& known);
+
+[[nodiscard]] Conditions conditions_for(const DeviceInfo& device, const CommonOptions& options);
+[[nodiscard]] FixedSampling sampling_of(const CommonOptions& options);
+
+}  // namespace fmha::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "tune/plan.hpp"
+#include "tune/progress.hpp"
+
+namespace fmha {
+
+/// Compiles every point of the search and runs none. Gives the rows of each shape.
+[[nodiscard]] std::vector<std::vector<Result>> compile_only(std::span<const Shape> shapes,
+                                                            const Conditions& conditions,
+                                                            const Search& search,
+                                                            Progress& progress);
+
+}  // namespace fmha

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "device/device_info.hpp"
+#include "measure/race.hpp"
+
+namespace fmha {
+
+/// What holds for every measurement that a run makes on one device.
+struct Conditions {
+  DeviceInfo device;
+  Origin origin = Origin::tune;
+  CacheMode cache = CacheMode::warm;
+  LoadMode load = LoadMode::burst;
+  std::optional<std::filesystem::path> inputs;  ///< The user's tensors, in place of generated ones.
+  std::optional<double> peak_tflops;
+  std::optional<Seconds> timeout;             ///< For one run of a kernel. Absent: by its work.
+  std::optional<Clock::time_point> deadline;  ///< The end of the budget.
+};
+
+/// Plain sampling: so many untimed calls, then so many samples.
+struct FixedSampling {
+  Rounds warmup{5, 5};
+  Rounds repeat{20, 20};
+};
+
+/// The deadline has passed. Thrown from wherever the run was waiting.
+class OutOfTime : public std::exception {};
+
+/// Waits for a future, but not past the deadline.
+template <typename Future>
+void wait_in_time(const Future& future, const Conditions& conditions) {
+  if (!conditions.deadline) return future.wait();
+  future.wait_until(*conditions.deadline);
+  if (Clock::now() >= *conditions.deadline) throw OutOfTime();
+}
+
+}  // namespace fmha

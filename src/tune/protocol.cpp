@@ -1,0 +1,61 @@
+#include "tune/protocol.hpp"
+
+#include <nlohmann/json.hpp>
+
+// MessagePack, because it carries any bytes and any double unchanged.
+
+namespace fmha {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, name, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, files, options, target)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, image, assembly, log)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, shared_bytes, spill_bytes, warning)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Peak, tflops, source)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallCost, first_call_us, kernel_us, end_to_end_us, allocating_us,
+                                   tensor_map_hits, tensor_map_misses)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, status, reason, blames_witness, spoiled_worker, binary,
+                                   resources, max_error, time_us, outputs, call_cost, peak,
+                                   clock_mhz, throttle, other_processes)
+
+namespace request {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Compile, kind, program)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mount, kind, index, problem, cases, cache, load)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load, kernel, family, config, image)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Run, step, kernel)
+}  // namespace request
+
+namespace {
+
+using Json = nlohmann::json;
+
+std::string pack(const Json& json) {
+  std::string bytes;
+  Json::to_msgpack(json, bytes);
+  return bytes;
+}
+
+template <std::size_t Index = 0>
+Request alternative(std::size_t index, const Json& body) {
+  if constexpr (Index + 1 < std::variant_size_v<Request>) {
+    if (index != Index) return alternative<Index + 1>(index, body);
+  }
+  return body.get<std::variant_alternative_t<Index, Request>>();
+}
+
+}  // namespace
+
+std::string encode(const Request& request) {
+  const Json body = std::visit([](const auto& held) { return Json(held); }, request);
+  return pack(Json::array({request.index(), body}));
+}
+
+std::string encode(const Reply& reply) { return pack(reply); }
+
+Request decode_request(std::string_view bytes) {
+  const Json json = Json::from_msgpack(bytes);
+  return alternative(json.at(0).get<std::size_t>(), json.at(1));
+}
+
+Reply decode_reply(std::string_view bytes) { return Json::from_msgpack(bytes).get<Reply>(); }
+
+}  // namespace fmha

@@ -1,0 +1,133 @@
+#include "tune/worker.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "device/backends.hpp"
+#include "measure/testbed.hpp"
+#include "problem/keys.hpp"
+#include "tune/fixture.hpp"
+#include "tune/protocol.hpp"
+
+namespace fmha {
+namespace {
+
+using request::Step;
+
+/// A problem on the device, with the kernels loaded for it.
+struct Mounted {
+  Mounted(Device& device, const request::Mount& wanted, Descriptor memory)
+      : fixture(Fixture::view(parse_problem_key(wanted.problem), wanted.cases, std::move(memory))),
+        testbed(device, fixture.problem(), fixture.cases(), wanted.cache, wanted.load) {}
+
+  Fixture fixture;
+  Testbed testbed;
+  std::map<int, request::Load> recipes;
+  std::map<int, LoadedKernel> kernels;
+};
+
+class Worker {
+ public:
+  explicit Worker(const Families& families) : families_(families) {}
+
+  Reply answer(Packet packet) {
+    attachment_ = std::move(packet.attachment);
+    try {
+      return std::visit([this](const auto& wanted) { return handle(wanted); },
+                        decode_request(packet.bytes));
+    } catch (const CompileError& error) {
+      return {Status::compile_error, error.what()};
+    } catch (const WrongWitness& error) {
+      mounted_->testbed.forget_witness();
+      return {.status = Status::wrong_result, .reason = error.what(), .blames_witness = true};
+    } catch (const StrayWrite& error) {
+      return {.status = Status::wrong_result, .reason = error.what(), .spoiled_worker = true};
+    } catch (const WrongResult& error) {
+      return {Status::wrong_result, error.what()};
+    } catch (const std::exception& error) {
+      return {.status = Status::crashed, .reason = error.what(), .spoiled_worker = true};
+    }
+  }
+
+ private:
+  static Reply handle(const request::Compile& wanted) {
+    lower_priority();
+    Reply reply{.binary = compile_for(wanted.kind, wanted.program)};
+    reply.resources = resources_of(wanted.kind, reply.binary);
+    reply.binary.assembly.clear();
+    return reply;
+  }
+
+  Reply handle(const request::Mount& wanted) {
+    mounted_.reset();
+    if (!device_) device_ = open_device(wanted.kind, wanted.index);
+    mounted_ = std::make_unique<Mounted>(*device_, wanted, std::move(attachment_));
+    return {};
+  }
+
+  Reply handle(const request::Load& wanted) {
+    mounted_->recipes.emplace(wanted.kernel, wanted);
+    mounted_->kernels.try_emplace(wanted.kernel, *device_, load(wanted));
+    return {};
+  }
+
+  Reply handle(const request::Run& wanted) {
+    constexpr int calls_for_cost = 21;
+    Testbed& testbed = mounted_->testbed;
+    const auto kernel = [&]() -> LoadedKernel& { return mounted_->kernels.at(wanted.kernel); };
+    const auto reload = [&] { return load(mounted_->recipes.at(wanted.kernel)); };
+    switch (wanted.step) {
+      case Step::verify:
+        return {.max_error = testbed.verify(kernel())};
+      case Step::adopt_witness:
+        testbed.adopt_witness(kernel());
+        break;
+      case Step::warm_up:
+        testbed.warm_up(kernel());
+        break;
+      case Step::sample:
+        return {.time_us = testbed.sample_us(kernel())};
+      case Step::outputs:
+        return {.outputs = testbed.outputs(kernel())};
+      case Step::call_cost:
+        return {.call_cost = testbed.call_cost(reload, calls_for_cost)};
+      case Step::peak:
+        return {.peak = device_->peak()};
+      case Step::inspect: {
+        const Clocks clocks = device_->clocks();
+        return {.clock_mhz = clocks.mhz.value_or(0),
+                .throttle = clocks.throttle,
+                .other_processes = device_->other_processes()};
+      }
+      case Step::unmount:
+        mounted_.reset();
+        break;
+    }
+    return {};
+  }
+
+  [[nodiscard]] std::unique_ptr<Kernel> load(const request::Load& wanted) const {
+    const auto family = std::find_if(families_.begin(), families_.end(), [&](const auto& each) {
+      return each->name() == wanted.family;
+    });
+    if (family == families_.end()) throw std::runtime_error("no kernel is named " + wanted.family);
+    return (*family)->load({mounted_->fixture.problem(), device_->info()}, wanted.config,
+                           wanted.image);
+  }
+
+  const Families& families_;
+  Descriptor attachment_;
+  std::unique_ptr<Device> device_;
+  std::unique_ptr<Mounted> mounted_;
+};
+
+}  // namespace
+
+void serve(const Channel& parent, const Families& families) {
+  Worker worker(families);
+  while (std::optional<Packet> packet = parent.receive()) {
+    parent.send(encode(worker.answer(*std::move(packet))));
+  }
+}
+
+}  // namespace fmha
