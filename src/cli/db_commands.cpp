@@ -1,38 +1,41 @@
 #include "cli/db_commands.hpp"
 
 #include <algorithm>
-#include <fstream>
+#include <charconv>
+#include <cmath>
 #include <iostream>
 #include <iterator>
-#include <sstream>
 
-#include "input/results.hpp"
+#include "cli/db_files.hpp"
 #include "input/shapes.hpp"
 #include "problem/keys.hpp"
-#include "store/store.hpp"
+#include "report/compare.hpp"
+#include "report/escape.hpp"
+#include "report/header.hpp"
+#include "report/page.hpp"
 
 namespace fmha::cli {
 namespace {
 
-namespace fs = std::filesystem;
-
-void print(const std::string& text) {
-  if (!(std::cout << text << std::flush)) {
-    throw InputError("cannot write to standard output; is the disk full?");
-  }
+Format format_or(const DbOptions& options, Format fallback) {
+  return from_name<Format>(options.format).value_or(fallback);
 }
 
-Query make_query(const QueryOptions& options) {
-  const std::vector<Shape> shapes = parse_shape_argument(options.shape);
+/// All but the problem.
+Query query_of(const DbOptions& options) {
+  return {.device_name = options.device_name,
+          .cache = options.flush_cache ? CacheMode::cold : CacheMode::warm,
+          .load = options.sustained ? LoadMode::sustained : LoadMode::burst,
+          .family = options.kernel};
+}
+
+Problem single_problem(const std::string& argument) {
+  const std::vector<Shape> shapes = parse_shape_argument(argument);
   if (shapes.size() != 1) {
     throw InputError("--shape expands to " + std::to_string(shapes.size()) +
                      " shapes; a query takes one");
   }
-  return {.device_name = options.device_name,
-          .problem = shapes.front().problem,
-          .cache = options.flush_cache ? CacheMode::cold : CacheMode::warm,
-          .load = options.sustained ? LoadMode::sustained : LoadMode::burst,
-          .family = options.kernel};
+  return shapes.front().problem;
 }
 
 std::string explain_miss(const Store& store, const Query& query) {
@@ -41,66 +44,144 @@ std::string explain_miss(const Store& store, const Query& query) {
   if (const std::optional<DeviceId> device = choose_device(devices, query)) {
     return "no " + query.family.value_or("kernel") + " has won on " + describe_device(*device) +
            " with a " + std::string(name_of(query.cache)) + " cache and " +
-           std::string(name_of(query.load)) + " load for " + problem_key(query.problem) +
-           ", or for other sizes of it; run fmha-tune on this shape";
+           std::string(name_of(query.load)) + " load" +
+           (query.problem == Problem{}
+                ? "; run fmha-tune"
+                : " for " + problem_key(query.problem) +
+                      ", or for other sizes with a config that can run it; run fmha-tune on this "
+                      "shape");
   }
   std::string message = "no device is named '" + query.device_name.value_or("") + "'; it has:";
   for (const DeviceId& device : devices) message += "\n  " + describe_device(device);
   return message;
 }
 
-/// JSON is known by its name or its opening bracket, or by coming through a pipe.
-bool is_json(const fs::path& file) {
-  std::error_code ignored;
-  if (fs::is_fifo(file, ignored)) return true;
-  if (!fs::is_regular_file(file, ignored)) return false;
-  std::string start(8, '\0');
-  std::ifstream(file, std::ios::binary).read(start.data(), std::ssize(start));
-  if (start.starts_with("SQLite")) return false;
-  return file.extension() == ".json" || start.find('[') != std::string::npos;
+/// The run that follows the `@` in FILE@RUN. A negative number counts from the end.
+std::int64_t run_named(const Store& store, const std::string& file, const std::string& name) {
+  const std::vector<RunInfo> runs = store.runs();
+  std::int64_t number = 0;
+  const char* const end = name.data() + name.size();
+  if (std::from_chars(name.data(), end, number).ptr != end) number = 0;
+  if (number < 0 && number >= -std::ssize(runs)) return runs[runs.size() + number].number;
+  std::string message = file + " has no run '" + name + "'; it has:";
+  for (const RunInfo& run : runs) {
+    if (run.number == number) return number;
+    message += "\n  " + report::printable(std::to_string(run.number) + "  " + run.started_at +
+                                          "  " + run.host + "  " + run.command);
+  }
+  throw InputError(message);
 }
 
-MergeSource checked_source(const std::string& file) {
-  if (!is_json(file)) {
-    std::ignore = Store::open_for_reading(file);
-    return fs::path(file);
-  }
-  const std::ifstream stream(file, std::ios::binary);
-  if (!stream) throw InputError(file + ": cannot be read; check its permissions");
-  std::ostringstream text;
-  text << stream.rdbuf();
-  return parse_results(text.str(), file);
+/// One result a contest, from FILE or FILE@RUN.
+std::vector<Result> headlines_in(const std::string& argument) {
+  const std::size_t at = argument.rfind('@');
+  std::error_code ignored;
+  const bool names_run = at != std::string::npos && !std::filesystem::exists(argument, ignored) &&
+                         std::filesystem::exists(argument.substr(0, at), ignored);
+  const std::string file = names_run ? argument.substr(0, at) : argument;
+  const Store store = open_results(file);
+  std::optional<std::int64_t> run;
+  if (names_run) run = run_named(store, file, argument.substr(at + 1));
+
+  std::vector<Result> results;
+  store.for_each_contest(
+      [&](const Standings& standings) {
+        const Result& result = headline(standings);
+        if (!result.baseline) results.push_back(result);
+      },
+      run);
+  return results;
 }
 
 }  // namespace
 
-int query_winner(const std::string& db, const QueryOptions& options, Format format) {
-  const Query query = make_query(options);
-  const Store store = Store::open_for_reading(db);
+int query_winner(const DbOptions& options) {
+  Query query = query_of(options);
+  query.problem = single_problem(options.shape);
+  const Store store = open_results(options.db);
   const std::optional<Match> match = store.find(query);
   if (!match) {
-    std::cerr << db << ": " << explain_miss(store, query) << "\n";
+    std::cerr << options.db << ": " << explain_miss(store, query) << "\n";
     return 1;
   }
   if (match->result.cache != query.cache) {
     std::cerr << "no cold-cache winner; this is the warm one\n";
   }
-  print(format_match(match->result, name_of(match->kind), format));
+  write_output(
+      format_match(match->result, name_of(match->kind), format_or(options, Format::table)));
   return 0;
 }
 
-int export_winners(const std::string& db, Format format) {
-  print(format_results(Store::open_for_reading(db).all_winners(), format));
+int export_winners(const DbOptions& options) {
+  const Store store = open_results(options.db);
+  const Query query = query_of(options);
+  // A header answers one query's conditions. The other formats are narrowed only by what is given.
+  const bool is_header = options.format == "header";
+  const bool has_device = is_header || query.device_name;
+  const std::optional<DeviceId> device =
+      has_device ? choose_device(store.devices(), query) : std::nullopt;
+
+  std::vector<Result> winners = store.all_winners();
+  std::erase_if(winners, [&](const Result& winner) {
+    const bool is_cold = winner.cache == CacheMode::cold;
+    return (has_device && winner.device != device) ||
+           (query.family && winner.kernel != *query.family) ||
+           ((is_header || options.sustained) && winner.load != query.load) ||
+           (is_header ? is_cold && !options.flush_cache : !is_cold && options.flush_cache);
+  });
+  if (winners.empty() && (has_device || query.family)) {
+    std::cerr << options.db << ": " << explain_miss(store, query) << "\n";
+    return 1;
+  }
+  write_output(is_header ? format_header(winners, options.name_space)
+                         : format_results(winners, format_or(options, Format::json)),
+               options.output, options.db);
   return 0;
 }
 
-int merge_files(const std::string& db, const std::vector<std::string>& files) {
+int merge_files(const DbOptions& options) {
   // First, so that a mistyped name leaves no empty database behind.
   std::vector<MergeSource> sources;
-  std::transform(files.begin(), files.end(), std::back_inserter(sources), checked_source);
-  const MergeCounts counts = Store::open_for_writing(db).merge(sources);
-  std::cerr << db << ": read " << counts.read << " rows, of which " << counts.written
+  std::transform(options.files.begin(), options.files.end(), std::back_inserter(sources),
+                 read_source);
+  const MergeCounts counts = Store::open_for_writing(options.db).merge(sources);
+  std::cerr << options.db << ": read " << counts.read << " rows, of which " << counts.written
             << " were new or newer\n";
+  return 0;
+}
+
+int compare_files(const DbOptions& options) {
+  if (!std::isfinite(options.threshold_pct) || options.threshold_pct < 0) {
+    throw InputError("--threshold must be a percentage of 0 or more, such as 5");
+  }
+  const std::vector<Result> before = headlines_in(options.files.at(0));
+  const std::vector<Result> after = headlines_in(options.files.at(1));
+  const Comparison comparison = compare_results(before, after, options.threshold_pct / 100);
+  for (const std::string& warning : comparison.warnings) {
+    std::cerr << "warning: " << report::printable(warning) << "\n";
+  }
+  if (comparison.pairs.empty()) {
+    throw InputError(options.files[0] + " and " + options.files[1] + " have no problem in common");
+  }
+  write_output(format_comparison(comparison, format_or(options, Format::table)));
+  return comparison.has_regression() ? 1 : 0;
+}
+
+int write_report(const DbOptions& options) {
+  const Store store = open_results(options.db);
+  ReportPage page;
+  store.for_each_contest([&](const Standings& standings) { page.add(standings); });
+  if (page.empty()) {
+    std::cerr << options.db << ": it holds no results; run fmha-tune\n";
+    return 1;
+  }
+  for (const RunInfo& run : store.runs()) {
+    page.add_run(run.number, run.started_at, run.host, run.command);
+  }
+  if (!ReportPage::has_charts()) {
+    std::cerr << "warning: the page has no charts; build fmha-db with libjs-chart.js installed\n";
+  }
+  write_output(page.html(), options.output, options.db);
   return 0;
 }
 

@@ -6,20 +6,29 @@
 #include <string>
 #include <vector>
 
-#include "report/report.hpp"
-
 namespace fmha::cli {
 
-struct QueryOptions {
+/// The command line. A command reads the members that it has flags for.
+struct DbOptions {
+  std::string db = "fmha.db";
+  std::vector<std::string> files;
+  std::string format;  ///< Empty for the command's default.
+  std::string output;  ///< Empty for standard output.
+
   std::string shape;
   std::optional<std::string> device_name;
   std::optional<std::string> kernel;
   bool flush_cache = false;
   bool sustained = false;
+
+  std::string name_space = "fmha_tuned";
+  double threshold_pct = 5;
 };
 
-[[nodiscard]] int query_winner(const std::string& db, const QueryOptions& options, Format format);
-[[nodiscard]] int export_winners(const std::string& db, Format format);
-[[nodiscard]] int merge_files(const std::string& db, const std::vector<std::string>& files);
+[[nodiscard]] int query_winner(const DbOptions& options);
+[[nodiscard]] int export_winners(const DbOptions& options);
+[[nodiscard]] int merge_files(const DbOptions& options);
+[[nodiscard]] int compare_files(const DbOptions& options);
+[[nodiscard]] int write_report(const DbOptions& options);
 
 }  // namespace fmha::cli

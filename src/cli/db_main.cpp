@@ -5,66 +5,96 @@
 
 namespace {
 
-using fmha::Format;
+using fmha::cli::DbOptions;
 
 constexpr int bad_input = 2;
 
-CLI::App* add_command(CLI::App& app, const std::string& name, const std::string& description,
-                      std::string& db) {
-  CLI::App* command = app.add_subcommand(name, description);
-  command->add_option("--db", db, "The database")
+void add_db(CLI::App& command, DbOptions& options, const std::string& description) {
+  command.add_option("--db", options.db, description)
       ->type_name("FILE")
       ->envname("FMHA_DB")
       ->capture_default_str();
-  return command;
 }
 
 /// The first of the choices is the default.
-void add_format(CLI::App& command, std::string& format, const std::vector<std::string>& choices) {
-  format = choices.front();
-  command.add_option("--format", format, "How to print the results")
+void add_format(CLI::App& command, DbOptions& options, const std::vector<std::string>& choices) {
+  command.add_option("--format", options.format, "How to print the results")
       ->transform(CLI::IsMember(choices, CLI::ignore_case))
-      ->capture_default_str();
+      ->default_str(choices.front());
 }
 
-Format format_named(const std::string& name) {
-  return fmha::from_name<Format>(name).value_or(Format::table);
+void add_conditions(CLI::App& command, DbOptions& options) {
+  command.add_option("--device-name", options.device_name, "The device, or words of its name");
+  command.add_option("--kernel", options.kernel, "This family's winners, not the overall ones");
+  command.add_flag("--flush-cache", options.flush_cache, "Winners with a cold cache");
+  command.add_flag("--sustained", options.sustained, "Winners under sustained load");
+}
+
+void add_output(CLI::App& command, DbOptions& options) {
+  command.add_option("-o,--output", options.output, "Write here, not to standard output")
+      ->type_name("FILE");
 }
 
 int run(int argc, char** argv) {
-  CLI::App app("Look up, export and merge tuned configs. Needs no GPU.", "fmha-db");
+  CLI::App app("Look up, export, merge, compare and report tuned configs. Needs no GPU.",
+               "fmha-db");
   app.require_subcommand(1);
-  std::string db = "fmha.db";
+  app.set_version_flag("--version", FMHA_VERSION);
+  DbOptions options;
+  const std::string readable = "A database, or exported JSON";
+  const std::vector<std::string> table_formats{"table", "json", "csv", "markdown"};
 
-  fmha::cli::QueryOptions wanted;
-  std::string query_format;
-  CLI::App* query =
-      add_command(app, "query", "Print the winner for a shape, else for the nearest one", db);
-  query->add_option("--shape", wanted.shape, "The shape")->type_name("k=v,k=v")->required();
-  query->add_option("--device-name", wanted.device_name, "The device, or words of its name");
-  query->add_option("--kernel", wanted.kernel, "The winner of this family, not the overall one");
-  query->add_flag("--flush-cache", wanted.flush_cache, "The cold-cache winner, else the warm one");
-  query->add_flag("--sustained", wanted.sustained, "The winner under sustained load");
-  add_format(*query, query_format, {"table", "json", "csv", "markdown"});
+  CLI::App& query =
+      *app.add_subcommand("query", "Print the winner for a shape, else for the nearest one");
+  add_db(query, options, readable);
+  query.add_option("--shape", options.shape, "The shape")->type_name("k=v,k=v")->required();
+  add_conditions(query, options);
+  add_format(query, options, table_formats);
 
-  std::string export_format;
-  CLI::App* exporter = add_command(app, "export", "Print the winners of every shape", db);
-  add_format(*exporter, export_format, {"json", "csv"});
+  CLI::App& exporter = *app.add_subcommand("export", "Print the winners, as data or a C++ header");
+  add_db(exporter, options, readable);
+  add_conditions(exporter, options);
+  add_format(exporter, options, {"json", "csv", "header"});
+  exporter.add_option("--namespace", options.name_space, "The header's namespace")
+      ->capture_default_str();
+  add_output(exporter, options);
 
-  std::vector<std::string> sources;
-  add_command(app, "merge", "Add other results to the database, in one transaction", db)
-      ->add_option("from", sources, "Databases, or exported JSON")
+  CLI::App& merge =
+      *app.add_subcommand("merge", "Add other results to the database, in one transaction");
+  add_db(merge, options, "The database to add to");
+  merge.add_option("from", options.files, "Databases, or exported JSON")
       ->type_name("FILE")
       ->required();
+
+  CLI::App& compare =
+      *app.add_subcommand("compare", "Compare two sets of results; exit with 1 on a slowdown");
+  compare
+      .add_option("results", options.files,
+                  "Before and after: each a database, JSON, or one run of a database (FILE@-1)")
+      ->type_name("FILE[@RUN]")
+      ->expected(2)
+      ->required();
+  compare.add_option("--threshold", options.threshold_pct, "The slowdown to allow")
+      ->type_name("PERCENT")
+      ->transform([](const std::string& text) {
+        return text.ends_with('%') ? text.substr(0, text.size() - 1) : text;
+      })
+      ->capture_default_str();
+  add_format(compare, options, table_formats);
+
+  CLI::App& report = *app.add_subcommand("report", "Write one self-contained HTML page");
+  add_db(report, options, readable);
+  add_output(report, options);
 
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : bad_input;
   }
-  if (query->parsed()) return fmha::cli::query_winner(db, wanted, format_named(query_format));
-  if (exporter->parsed()) return fmha::cli::export_winners(db, format_named(export_format));
-  return fmha::cli::merge_files(db, sources);
+  if (query.parsed()) return query_winner(options);
+  if (exporter.parsed()) return export_winners(options);
+  if (merge.parsed()) return merge_files(options);
+  return compare.parsed() ? compare_files(options) : write_report(options);
 }
 
 }  // namespace

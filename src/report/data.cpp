@@ -66,9 +66,16 @@ std::string csv_cell(const Cell& cell) {
 }
 
 /// With no rows, the header is that of `blank`.
-std::string csv_table(std::span<const Fields> rows, const Fields& blank) {
-  const std::vector<std::string_view> header =
-      csv_header(rows.empty() ? std::span(&blank, 1) : rows);
+std::string as_csv(std::span<const Fields> rows, const Fields& blank) {
+  return csv_table(csv_header(rows.empty() ? std::span(&blank, 1) : rows), rows);
+}
+
+/// The smallest problem there is: it lends its columns to an empty table.
+Shape blank_shape() { return {.problem = parse_problem_key("heads=1,seqlen_q=1,head_dim=1")}; }
+
+}  // namespace
+
+std::string csv_table(std::span<const std::string_view> header, std::span<const Fields> rows) {
   std::string text;
   for (const std::string_view name : header) text.append(name).append(",");
   text.back() = '\n';
@@ -83,22 +90,17 @@ std::string csv_table(std::span<const Fields> rows, const Fields& blank) {
   return text;
 }
 
-/// The smallest problem there is: it lends its columns to an empty table.
-Shape blank_shape() { return {.problem = parse_problem_key("heads=1,seqlen_q=1,head_dim=1")}; }
-
-}  // namespace
-
 std::string shapes_as_data(std::span<const Shape> shapes, Format format) {
   std::vector<Fields> table(shapes.size());
   std::transform(shapes.begin(), shapes.end(), table.begin(), shape_fields);
-  return format == Format::json ? json_array(table) : csv_table(table, shape_fields(blank_shape()));
+  return format == Format::json ? json_array(table) : as_csv(table, shape_fields(blank_shape()));
 }
 
 std::string results_as_data(std::span<const Row> rows, Format format) {
   std::vector<Fields> table(rows.size());
   std::transform(rows.begin(), rows.end(), table.begin(), row_fields);
   const Result blank{.shape = blank_shape()};
-  return format == Format::json ? json_array(table) : csv_table(table, row_fields({&blank}));
+  return format == Format::json ? json_array(table) : as_csv(table, row_fields({&blank}));
 }
 
 }  // namespace fmha::report

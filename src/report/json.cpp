@@ -15,15 +15,19 @@ struct ToJson {
 
 }  // namespace
 
+std::string json_object(const Fields& fields) {
+  std::string text = "{";
+  for (const Field& field : fields) {
+    text += &field == fields.data() ? "\"" : ", \"";
+    text.append(field.name).append("\": ").append(json_text(field.value));
+  }
+  return text + "}";
+}
+
 std::string json_array(std::span<const Fields> rows) {
   std::string text = "[";
   for (const Fields& row : rows) {
-    text += &row == rows.data() ? "\n  {" : ",\n  {";
-    for (const Field& field : row) {
-      text += &field == row.data() ? "\"" : ", \"";
-      text.append(field.name).append("\": ").append(json_text(field.value));
-    }
-    text += "}";
+    text.append(&row == rows.data() ? "\n  " : ",\n  ").append(json_object(row));
   }
   return text + (rows.empty() ? "]\n" : "\n]\n");
 }

@@ -8,6 +8,8 @@
 
 namespace fmha::report {
 
+[[nodiscard]] std::string json_object(const Fields& fields);
+
 /// An array with an object a line, which suits grep and diff.
 [[nodiscard]] std::string json_array(std::span<const Fields> rows);
 

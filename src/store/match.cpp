@@ -91,7 +91,7 @@ std::optional<DeviceId> choose_device(std::span<const DeviceId> devices, const Q
                                             : std::vector(devices.begin(), devices.end());
   if (fitting.empty()) return std::nullopt;
   if (fitting.size() == 1) return fitting.front();
-  std::string message = "several devices have winners; name one with --device-name:";
+  std::string message = "several devices have winners; name one (--device-name):";
   for (const DeviceId& device : fitting) message += "\n  " + describe_device(device);
   throw InputError(message);
 }
