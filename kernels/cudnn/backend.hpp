@@ -24,7 +24,6 @@ enum class Kind : int {
   matmul_operation = 19,
   reduction = 21,
   reduction_operation = 22,
-  attention_operation = 41,
 };
 
 enum class Attribute : int {
@@ -64,11 +63,6 @@ enum class Attribute : int {
   reduction_x = 1610,
   reduction_y = 1611,
   reduction_descriptor = 1612,
-  attention_q = 2800,
-  attention_k = 2801,
-  attention_v = 2802,
-  attention_o = 2803,
-  attention_scale = 2805,
 };
 
 enum class DataType : int { fp32 = 0, fp16 = 2, int32 = 4, bf16 = 9, boolean = 11 };

@@ -45,22 +45,15 @@ class Engine final : public Kernel {
 /// The engines that cuDNN offers and can build: one at least.
 std::vector<std::unique_ptr<Kernel>> build_engines(const Problem& problem) {
   const auto handle = std::make_shared<const cudnn::Handle>();
+  const auto graph = std::make_shared<const cudnn::AttentionGraph>(problem);
   std::vector<std::unique_ptr<Kernel>> engines;
   std::string refusal = "it offers none";
-  const auto attempt = [&](const auto& work) {
+  for (const Descriptor& config : graph->engine_configs(*handle)) {
     try {
-      work();
+      engines.push_back(std::make_unique<Engine>(handle, graph, config));
     } catch (const std::runtime_error& error) {
       refusal = error.what();
     }
-  };
-  for (const cudnn::Form form : cudnn::forms_for(problem)) {
-    attempt([&] {
-      const auto graph = std::make_shared<const cudnn::AttentionGraph>(problem, form);
-      for (const Descriptor& config : graph->engine_configs(*handle)) {
-        attempt([&] { engines.push_back(std::make_unique<Engine>(handle, graph, config)); });
-      }
-    });
   }
   if (engines.empty()) throw std::runtime_error("cuDNN has no engine for the shape: " + refusal);
   return engines;

@@ -34,19 +34,14 @@ bool needs_mask(const Problem& problem) {
 
 }  // namespace
 
-std::vector<Form> forms_for(const Problem& problem) {
-  if (needs_mask(problem) || version() < 91301) return {Form::spelled_out};
-  return {Form::one_operation, Form::spelled_out};
-}
-
-AttentionGraph::AttentionGraph(const Problem& problem, Form form) {
+AttentionGraph::AttentionGraph(const Problem& problem) {
   const DataType type = problem.dtype == DType::bf16 ? DataType::bf16 : DataType::fp16;
   const std::vector<TensorSpec> specs = tensors_of(problem);
   std::vector<Tensor> given;
   for (const AttentionTensor which : {tensor_q, tensor_k, tensor_v, tensor_o}) {
     Extents sizes = specs[which].sizes;
     Extents strides = specs[which].strides;
-    if (which == tensor_k && form == Form::spelled_out) {  // The first product takes K transposed.
+    if (which == tensor_k) {  // The first product takes K transposed.
       std::swap(sizes[2], sizes[3]);
       std::swap(strides[2], strides[3]);
     }
@@ -56,16 +51,6 @@ AttentionGraph::AttentionGraph(const Problem& problem, Form form) {
   }
 
   const Tensor scale = scalar(static_cast<float>(softmax_scale(problem)));
-  if (form == Form::one_operation) {
-    operations_.push_back(Descriptor(Kind::attention_operation)
-                              .set(Attribute::attention_q, given[tensor_q].descriptor)
-                              .set(Attribute::attention_k, given[tensor_k].descriptor)
-                              .set(Attribute::attention_v, given[tensor_v].descriptor)
-                              .set(Attribute::attention_o, given[tensor_o].descriptor)
-                              .set(Attribute::attention_scale, scale.descriptor)
-                              .finalize());
-    return;
-  }
   const Tensor products =
       intermediate({problem.batch, problem.heads, problem.seqlen_q, problem.seqlen_k});
   matmul(given[tensor_q], given[tensor_k], products);

@@ -8,16 +8,11 @@
 
 namespace fmha::cudnn {
 
-/// The ways of writing attention that cuDNN's fused engines match. Each has engines of its own.
-enum class Form { one_operation, spelled_out };
-
-/// The forms in which the installed cuDNN takes the problem, the one that it prefers first.
-[[nodiscard]] std::vector<Form> forms_for(const Problem& problem);
-
-/// Attention on tensors with the strides of tensors_of().
+/// Attention on tensors with the strides of tensors_of(), spelled out operation by operation in the
+/// form that cuDNN's fused engines match.
 class AttentionGraph {
  public:
-  AttentionGraph(const Problem& problem, Form form);
+  explicit AttentionGraph(const Problem& problem);
   // A variant pack holds the addresses of the scalars.
   AttentionGraph(const AttentionGraph&) = delete;
   AttentionGraph& operator=(const AttentionGraph&) = delete;

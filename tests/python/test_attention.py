@@ -169,3 +169,16 @@ def test_runs_on_the_current_stream_and_does_not_wait():
         fmha.attention(late.copy_(q), k, v, out=o)
         assert not stream.query()
         assert_attends(o, q, k, v)
+
+
+@pytest.mark.gpu
+@needs_gpu
+@pytest.mark.parametrize("queries", [1, 1000])
+def test_a_plan_may_be_dropped_while_its_work_is_queued(queries):
+    q, k, v = inputs("cuda", queries=queries, keys=4096)
+    plan = fmha.Plan(q, k, v)
+    torch.cuda._sleep(200_000_000)
+    o = plan(q, k, v)
+    del plan
+    assert torch.cuda.current_stream().query()
+    assert_attends(o, q, k, v)
