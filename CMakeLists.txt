@@ -29,10 +29,10 @@ include(cmake/embed.cmake)
 
 foreach(part IN ITEMS src/problem src/input src/reference src/store src/report src/device kernels
                       src/measure src/tune src/runtime src/cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
-    add_subdirectory(${part})
-  endif()
+  add_subdirectory(${part})
 endforeach()
+
+include(cmake/install.cmake)
 
 if(FMHA_BUILD_TESTS)
   enable_testing()

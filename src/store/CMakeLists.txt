@@ -14,4 +14,5 @@ target_include_directories(fmha_db PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR
 target_link_libraries(fmha_db PRIVATE fmha_store)
 target_link_options(fmha_db PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:--no-undefined)
-set_target_properties(fmha_db PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+set_target_properties(fmha_db PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+                                         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
