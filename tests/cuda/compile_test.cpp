@@ -55,6 +55,16 @@ TEST_P(Nvrtc, DefaultConfigsNeitherSpillNorSerialiseWgmma) {
   }
 }
 
+TEST(CudaMma, RefusesATileThatItsThreadsCannotCopyEvenly) {
+  const auto family = cuda_family("mma");
+  const Problem problem = parse_problem_key("heads=1,seqlen_q=512,head_dim=64");
+  const DeviceInfo device = cuda::describe_architecture("sm_80");
+  const Task task{problem, device};
+  const Config config = family->complete(task, {{"tile_m", 128}, {"tile_n", 48}, {"warps", 8}});
+  EXPECT_EQ(family->infeasible(task, config),
+            "tile_n (48) must be a multiple of the 32 keys that 8 warps copy at once");
+}
+
 /// A point may be infeasible for a shape, but must be made of the family's parameters.
 void expect_points_complete(const Family& family, const Task& task,
                             const std::vector<Config>& points) {

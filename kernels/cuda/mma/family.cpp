@@ -113,6 +113,12 @@ class MmaFamily : public CudaFamily {
       return fmt::format("tile_m ({}) must be a multiple of 16 × warps ({})", plan.tile_m,
                          plan.warps);
     }
+    // Each thread copies 8 features at a time.
+    if (const int rows_at_once = 8 * plan.threads() / plan.head_dim;
+        plan.tile_n % rows_at_once != 0) {
+      return fmt::format("tile_n ({}) must be a multiple of the {} keys that {} warps copy at once",
+                         plan.tile_n, rows_at_once, plan.warps);
+    }
     if (auto reason = too_much_shared(task.device, plan.occupancy, plan.shared_bytes())) {
       return reason;
     }

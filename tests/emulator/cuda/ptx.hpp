@@ -82,7 +82,6 @@ void store_relaxed(char* address, const u32 (&from)[Words]) {
 // ampere.cuh
 
 void copy_async(u32 to, const char* from, bool inside);
-inline void stream_async(u32 to, const char* from, bool inside) { copy_async(to, from, inside); }
 void commit_copies();
 void load_transposed(u32 (&to)[4], u32 address);
 
