@@ -83,6 +83,7 @@ Plan make_plan(const Shape& shape, const Conditions& conditions, const Search& s
                const Store& store) {
   Plan plan{{conditions.device.id, shape.problem, conditions.cache, conditions.load},
             refusal_of(shape, conditions, search.families)};
+  plan.device = conditions.device;
   if (plan.refusal) return plan;
   plan.entries = entries_for(shape, conditions, search.families, search.space);
   if (plan.entries.empty()) {

@@ -22,6 +22,7 @@ struct Plan {
   std::vector<Entry> entries;
   std::vector<Result> stored_winners;
   std::vector<Result> other_winners;  ///< Those of families that this search leaves out.
+  DeviceInfo device;
 
   /// The entries of each family.
   [[nodiscard]] std::vector<Field> by_family();

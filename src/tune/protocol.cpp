@@ -10,7 +10,15 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, name, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, files, options, target)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, image, assembly, log)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, shared_bytes, spill_bytes, warning)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Peak, tflops, source)
+
+inline void to_json(nlohmann::json& json, const Peak& peak) {
+  json = {peak.tflops, peak.source, peak.gbps.value_or(0)};
+}
+inline void from_json(const nlohmann::json& json, Peak& peak) {
+  peak = {json.at(0).get<double>(), json.at(1).get<PeakSource>()};
+  if (const auto gbps = json.at(2).get<double>(); gbps > 0) peak.gbps = gbps;
+}
+
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallCost, first_call_us, kernel_us, end_to_end_us, allocating_us,
                                    tensor_map_hits, tensor_map_misses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, status, reason, blames_witness, spoiled_worker, binary,

@@ -2,12 +2,21 @@
 
 #include <algorithm>
 
+#include "problem/sizes.hpp"
 #include "tune/sampling.hpp"
 
 namespace fmha {
 namespace {
 
 constexpr Rounds winner_rounds{.least = 5, .most = 20, .time = Seconds(1)};
+
+/// Stored with a winner, so that a lookup needs no kernel code to tell which sizes it can run.
+Config size_limits_of(const Entry& entry, const DeviceInfo& device) {
+  return find_size_limits(entry.result.shape.problem, [&](const Problem& problem) {
+    const Task task{problem, device};
+    return !entry.family->unsupported(task) && !entry.family->infeasible(task, entry.result.config);
+  });
+}
 
 template <typename Predicate>
 Field select(std::vector<Entry>& entries, const Predicate& is_wanted) {
@@ -153,6 +162,7 @@ Outcome Tournament::conclude() {
     if (std::none_of(family.begin(), family.end(), leads)) make_leader(best_so_far(family), family);
   }
   const Field own = leaders();
+  for (Entry* leader : own) leader->result.size_limits = size_limits_of(*leader, plan_.device);
   const Entry* const best = best_so_far(own);
   std::vector<Result> winners = plan_.other_winners;
   if (best != nullptr) winners.push_back(best->result);

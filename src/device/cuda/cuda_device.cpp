@@ -90,7 +90,7 @@ class CudaDevice : public Device {
 
   [[nodiscard]] Peak peak() override {
     if (const std::optional<double> rated = rated_tflops(info_.id)) {
-      return {*rated, PeakSource::rated};
+      return {*rated, PeakSource::rated, memory_gbps(info_.index)};
     }
     constexpr int steps = 2048;
     const Function& multiply = utilities().multiply;
@@ -99,7 +99,7 @@ class CudaDevice : public Device {
         stream(), [&](int) { multiply.launch(grid, stream(), steps, nullptr); }, 2);
     const double best_us = std::min({batch.run_us(), batch.run_us(), batch.run_us()}) / 2;
     const double flops = 2.0 * 16 * 64 * 16 * steps * grid.blocks * grid.threads / 32;
-    return {flops / best_us * 1e-6, PeakSource::measured};
+    return {flops / best_us * 1e-6, PeakSource::measured, memory_gbps(info_.index)};
   }
 
   [[nodiscard]] Clocks clocks() override { return monitor_.clocks(); }

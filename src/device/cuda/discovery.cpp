@@ -77,6 +77,16 @@ DeviceInfo describe_device(int index) {
           .shared_bytes = attribute(shared_bytes_per_multiprocessor)};
 }
 
+std::optional<double> memory_gbps(int index) {
+  int clock_khz = 0;
+  int bus_bits = 0;
+  driver().device_attribute(&clock_khz, DeviceAttribute::memory_clock_khz, index);
+  driver().device_attribute(&bus_bits, DeviceAttribute::memory_bus_bits, index);
+  if (clock_khz <= 0 || bus_bits <= 0) return std::nullopt;
+  constexpr int transfers_per_clock = 2;
+  return clock_khz * 1e-6 * transfers_per_clock * bus_bits / 8;
+}
+
 DeviceInfo describe_architecture(std::string_view arch) {
   std::string known;
   for (const auto& [capability, units, l2_mib, shared_kib] : architectures) {

@@ -14,6 +14,9 @@ namespace fmha::cuda {
 /// there is no driver or no such GPU.
 [[nodiscard]] DeviceInfo describe_device(int index);
 
+/// The memory's bandwidth, from its clock and bus width; nothing if the driver does not tell them.
+[[nodiscard]] std::optional<double> memory_gbps(int index);
+
 /// A typical GPU of an architecture, "sm_90", for compiling with none present. Throws InputError.
 [[nodiscard]] DeviceInfo describe_architecture(std::string_view arch);
 

@@ -18,6 +18,8 @@ using Handle = void*;  ///< A context, stream, event, module, function or graph.
 enum class DeviceAttribute : int {
   clock_khz = 13,
   multiprocessors = 16,
+  memory_clock_khz = 36,
+  memory_bus_bits = 37,
   l2_bytes = 38,
   capability_major = 75,
   capability_minor = 76,
