@@ -2,6 +2,7 @@
 // are.
 
 #include <map>
+#include <tuple>
 
 #include "device/cuda/driver.hpp"
 #include "device/cuda/nvrtc.hpp"
@@ -68,7 +69,10 @@ struct Lane {
   std::uint64_t id;  ///< Of the capture, else of the stream. Unlike handles, ids are never reused.
   Handle captured_stream;
 
-  auto operator<=>(const Lane&) const = default;
+  bool operator<(const Lane& other) const {
+    return std::tie(is_captured, id, captured_stream) <
+           std::tie(other.is_captured, other.id, other.captured_stream);
+  }
 };
 
 Lane lane_of(Handle stream) {
