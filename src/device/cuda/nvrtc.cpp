@@ -16,7 +16,7 @@ namespace {
 
 std::vector<std::string> candidates() {
   if (const char* chosen = std::getenv("FMHA_NVRTC")) return {chosen};
-  std::vector<std::string> folders{"", "/usr/local/cuda/lib64/"};
+  std::vector<std::string> folders{"", "/usr/local/cuda/lib64/", "$ORIGIN/../lib/"};
   if (const char* home = std::getenv("CUDA_HOME")) {
     folders.insert(folders.begin(), std::string(home) + "/lib64/");
   }

@@ -7,8 +7,8 @@
 
 namespace fmha::cuda {
 
-// NVRTC is looked for at $FMHA_NVRTC, under $CUDA_HOME, on the loader's path and under
-// /usr/local/cuda. Without it, these throw MissingLibrary.
+// NVRTC is looked for at $FMHA_NVRTC, under $CUDA_HOME, on the loader's path, under
+// /usr/local/cuda and in ../lib from the program. Without it, these throw MissingLibrary.
 
 /// Differs between any two releases.
 [[nodiscard]] std::string compiler_version();

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Runs the linters and the type checker. Needs `scripts/setup.sh ci`, and a build with the tests.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+PATH=$PWD/build/venv/bin:$PATH
+
+git ls-files -z '*.[ch]' '*.[ch]pp' '*.cu' '*.cuh' '*.hip' | xargs -0 clang-format --dry-run -Werror
+git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
+ruff check
+ruff format --check
+git ls-files -z 'python/*.py' 'scripts/*.py' | xargs -0 mypy --strict
+run-clang-tidy -quiet -p build -j "$(nproc)" "^$PWD/(src|kernels|tests|examples)/" 2>&1 |
+  { grep -v -E '^(clang-tidy|[0-9]+ warnings? generated)' || true; }
+echo "The linters found nothing."

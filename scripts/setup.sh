@@ -1,0 +1,71 @@
+#!/usr/bin/env bash
+# Installs what is missing, on Debian and Ubuntu; elsewhere it lists the packages.
+#
+#   setup.sh            what the programs need, with NVRTC if there is an NVIDIA driver
+#   setup.sh test       also what the tests need, with NVRTC in any case
+#   setup.sh ci         also the linters, and what the tests labelled `system` need
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+build_packages=(g++ cmake ninja-build libcli11-dev libcsv-dev libeigen3-dev libfmt-dev libhwy-dev
+  libsqlite3-dev libyaml-cpp-dev nlohmann-json3-dev)
+test_packages=(libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev)
+lint_packages=(clang-format clang-tidy libomp-dev python3-venv shellcheck)
+system_packages=()
+python_tools=("mypy~=2.5.0" "ruff~=0.17.8")
+
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu. Make sure that you have what they call: $*" >&2
+    return
+  fi
+  local missing=() as_root=()
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+install_python() {
+  install_packages python3-venv
+  [[ -x build/venv/bin/pip ]] || python3 -m venv build/venv
+  build/venv/bin/pip install --quiet --disable-pip-version-check "$@"
+}
+
+has_library() { PATH=$PATH:/sbin ldconfig -p | grep "$1" >/dev/null; }
+
+has_nvrtc() {
+  [[ -n ${FMHA_NVRTC:-} ]] || has_library 'libnvrtc\.so\.1[23]' && return
+  for folder in "${CUDA_HOME:-/usr/local/cuda}/lib64" /usr/local/cuda/lib64 build/lib; do
+    compgen -G "$folder/libnvrtc.so.1[23]" >/dev/null && return
+  done
+  return 1
+}
+
+# NVIDIA's wheel needs no toolkit. The programs look for it in build/lib.
+install_nvrtc() {
+  local wheel="nvidia-cuda-nvrtc==13.0.*" driver
+  driver=$(nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null) || driver=580
+  ((${driver%%.*} >= 580)) || wheel="nvidia-cuda-nvrtc-cu12"
+  install_python "$wheel"
+  mkdir -p build/lib
+  find build/venv -name 'libnvrtc*.so.*' -exec ln -sfr -t build/lib {} +
+}
+
+level=${1:-build}
+packages=("${build_packages[@]}")
+case $level in
+  build) ;;
+  test) packages+=("${test_packages[@]}") ;;
+  ci) packages+=("${test_packages[@]}" "${lint_packages[@]}" "${system_packages[@]}") ;;
+  *) echo "usage: $0 [test|ci]" >&2 && exit 2 ;;
+esac
+install_packages "${packages[@]}"
+if [[ $level != build ]] || has_library 'libcuda\.so\.1'; then has_nvrtc || install_nvrtc; fi
+if [[ $level == ci ]]; then install_python "${python_tools[@]}"; fi

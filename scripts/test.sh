@@ -1,0 +1,17 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds everything, and runs the tests. Arguments go to ctest in place of
+# the default, which leaves out the slow tests labelled `system`.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+scripts/setup.sh test
+generator=(-G Ninja)
+[[ ! -f build/CMakeCache.txt ]] || generator=()
+cmake -S . -B build "${generator[@]}" -DFMHA_BUILD_TESTS=ON
+cmake --build build --parallel "$(nproc)"
+
+(($#)) || set -- --label-exclude system
+# Some tests run tuners side by side; OpenMP threads that spin would starve each other.
+export OMP_WAIT_POLICY=passive
+export LD_LIBRARY_PATH=$PWD/build/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"
