@@ -8,10 +8,10 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 build_packages=(g++ cmake ninja-build libcli11-dev libcsv-dev libeigen3-dev libfmt-dev libhwy-dev
-  libsqlite3-dev libyaml-cpp-dev nlohmann-json3-dev)
-test_packages=(libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev)
+  libjs-chart.js libsqlite3-dev libyaml-cpp-dev nlohmann-json3-dev)
+test_packages=(libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev pkg-config)
 lint_packages=(clang-format clang-tidy libomp-dev python3-venv shellcheck)
-system_packages=()
+system_packages=(chromium dpkg-dev file git munge slurm-client slurmctld slurmd sqlite3)
 python_tools=("mypy~=2.5.0" "ruff~=0.17.8")
 
 install_packages() {
