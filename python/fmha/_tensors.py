@@ -64,7 +64,7 @@ def signature_of(
 
 def is_bshd(tensor: torch.Tensor) -> bool:
     """Whether a position's heads lie together, as in a transposed (batch, length, heads) tensor."""
-    return min(tensor.shape[1:3]) > 1 and tensor.stride(1) < tensor.stride(2)
+    return bool(min(tensor.shape[1:3]) > 1 and tensor.stride(1) < tensor.stride(2))
 
 
 def output_for(q: torch.Tensor, v: torch.Tensor, out: torch.Tensor | None) -> torch.Tensor:
