@@ -118,9 +118,7 @@ int run(const BenchOptions& options, const Families& known, Progress& progress) 
     print(format_shapes(shapes, options.format));
     return 0;
   }
-  if ((options.inputs || options.output) && shapes.size() != 1) {
-    throw InputError("--inputs and --output take exactly one shape; name it with --shape");
-  }
+  check_tensor_files(options, shapes.size());
   Bench bench{.families = pick_kernels(known, options.kernels),
               .baselines = pick_baselines(known, options.baselines),
               .space = read_space("default", known),

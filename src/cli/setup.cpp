@@ -62,6 +62,26 @@ std::vector<Shape> read_shapes(const CommonOptions& options) {
   return shapes;
 }
 
+void check_tensor_files(const BenchOptions& options, std::size_t shapes) {
+  namespace fs = std::filesystem;
+  if ((options.inputs || options.output) && shapes != 1) {
+    throw InputError("--inputs and --output take exactly one shape; name it with --shape");
+  }
+  if (options.inputs && !fs::exists(*options.inputs)) {
+    throw InputError("--inputs: there is no file " + *options.inputs);
+  }
+  if (!options.output) return;
+  const fs::path output = fs::weakly_canonical(fs::absolute(*options.output));
+  if (!fs::is_directory(output.parent_path())) {
+    throw InputError("--output: there is no folder " + output.parent_path().string());
+  }
+  for (const std::string& precious : {options.inputs.value_or(options.db), options.db}) {
+    if (output == fs::weakly_canonical(fs::absolute(precious))) {
+      throw InputError("--output would overwrite " + precious + "; name another file");
+    }
+  }
+}
+
 Families pick_kernels(const Families& known, const std::vector<std::string>& names) {
   if (!names.empty()) return pick("--kernel", known, names, false);
   Families own = known;

@@ -11,6 +11,9 @@ namespace fmha::cli {
 /// The shapes of every table, then those given one by one.
 [[nodiscard]] std::vector<Shape> read_shapes(const CommonOptions& options);
 
+/// Finds what is wrong with `--inputs` and `--output` before any time is spent.
+void check_tensor_files(const BenchOptions& options, std::size_t shapes);
+
 /// The families with these names; with no names, all that are no baseline.
 [[nodiscard]] Families pick_kernels(const Families& known, const std::vector<std::string>& names);
 [[nodiscard]] Families pick_baselines(const Families& known, const std::vector<std::string>& names);

@@ -60,12 +60,30 @@ double uncertainty(const Field& field, const Samples& samples) {
   return 3 * median(steps) / 0.954 * 1.253 * std::sqrt(2 / count);
 }
 
+/// Each contender's time as a share of its round's total, in the median round. Drift cancels in
+/// that.
+std::vector<double> standings(const Field& field, const Samples& samples) {
+  std::size_t rounds = samples[field.front()].size();
+  for (const std::size_t contender : field) rounds = std::min(rounds, samples[contender].size());
+  std::vector<double> totals(rounds);
+  for (const std::size_t contender : field) {
+    for (std::size_t round = 0; round < rounds; ++round) totals[round] += samples[contender][round];
+  }
+  std::vector<double> standing(samples.size(), HUGE_VAL);
+  for (const std::size_t contender : field) {
+    std::vector<double> shares(rounds);
+    std::transform(totals.begin(), totals.end(), samples[contender].begin(), shares.begin(),
+                   [](double total, double own) { return total > 0 ? own / total : 1; });
+    standing[contender] = median(shares);
+  }
+  return standing;
+}
+
 void drop_behind(Field& field, const Samples& samples, double gap) {
-  double best_us = HUGE_VAL;
-  for (const std::size_t contender : field) best_us = std::min(best_us, median(samples[contender]));
-  std::erase_if(field, [&](std::size_t contender) {
-    return median(samples[contender]) > best_us * (1 + gap);
-  });
+  const std::vector<double> standing = standings(field, samples);
+  const double best = *std::min_element(standing.begin(), standing.end());
+  std::erase_if(field,
+                [&](std::size_t contender) { return standing[contender] > best * (1 + gap); });
 }
 
 std::optional<std::size_t> first_of_the_tied(Field field, const Samples& samples) {

@@ -1,0 +1,136 @@
+#include <gtest/gtest.h>
+
+#include <cstring>
+#include <random>
+#include <set>
+
+#include "device/cpu/cpu_device.hpp"
+#include "measure/race.hpp"
+#include "measure/statistics.hpp"
+#include "measure/testbed.hpp"
+#include "reference/rounding.hpp"
+#include "tests/support/host_problem.hpp"
+
+namespace fmha::test {
+namespace {
+
+TEST(Statistics, MatchFiguresWorkedOutByHand) {
+  EXPECT_EQ(summarize({4, 2, 9, 4, 5, 4, 7, 5}), (Timing{8, 2, 5, 4.5, 9, std::sqrt(32.0 / 7)}));
+  EXPECT_EQ(summarize({3}), (Timing{1, 3, 3, 3, 3, 0}));
+}
+
+/// Contenders with known times, on a device whose clock falls by `drift` over 200 samples.
+struct Track {
+  std::vector<double> true_us;
+  double noise = 0.002;
+  double drift = 0;
+
+  [[nodiscard]] RaceOutcome race_with_seed(unsigned seed) const {
+    std::mt19937 random(seed);
+    std::normal_distribution<double> error(1, noise);
+    int taken = 0;
+    return race(true_us.size(), [&](std::size_t contender) {
+      return true_us[contender] * error(random) * (1 + drift * std::min(++taken, 200) / 200);
+    });
+  }
+  [[nodiscard]] int wins_of(std::size_t contender) const {
+    int wins = 0;
+    for (unsigned seed = 0; seed < 200; ++seed) wins += race_with_seed(seed).winner == contender;
+    return wins;
+  }
+};
+
+TEST(Race, FindsAWinnerThatIsOnePercentAheadWhileTheClockFallsByASixth) {
+  EXPECT_GE((Track{.true_us = {101, 130, 101.5, 100, 103}, .drift = 0.17}.wins_of(3)), 196);
+}
+
+TEST(Race, TheSameConfigEnteredTwiceTiesAndTheFirstWins) {
+  EXPECT_GE((Track{.true_us = {120, 100, 100}}.wins_of(1)), 196);
+  EXPECT_GE((Track{.true_us = {120, 100, 100}, .drift = 0.17}.wins_of(1)), 196);
+}
+
+TEST(Race, DropsThoseClearlyBehindAfterAFewSamples) {
+  const RaceOutcome outcome = Track{{100, 150, 100.1}}.race_with_seed(1);
+  EXPECT_EQ(outcome.samples[1].size(), 3U);
+  EXPECT_GE(outcome.samples[0].size(), 12U);
+}
+
+TEST(Race, AContenderThatFailsLateCannotWin) {
+  int calls = 0;
+  const auto take = [&](std::size_t contender) -> std::optional<double> {
+    if (contender == 0 && ++calls > 4) return std::nullopt;
+    return 100 + 0.1 * static_cast<double>(contender);
+  };
+  EXPECT_EQ(race(2, take).winner, 1U);
+  EXPECT_EQ(race(2, [](std::size_t) { return std::nullopt; }).winner, std::nullopt);
+}
+
+/// Writes given values, and notes which copy of Q it was handed.
+struct Replay : Kernel {
+  explicit Replay(std::vector<float> given) : values(std::move(given)) {}
+  void launch(const Arguments& arguments) override {
+    queries.push_back(arguments.tensors[tensor_q].data);
+    auto* const output = static_cast<std::uint16_t*>(arguments.tensors[tensor_o].data);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      output[i] = reference::narrow(values[i], DType::fp16);
+    }
+  }
+  std::vector<float> values;
+  std::vector<const void*> queries;
+};
+
+struct Bed : testing::Test {
+  std::unique_ptr<Device> device = open_cpu_device();
+  HostProblem host{{.heads = 1, .seqlen_q = 8, .head_dim = 16}, Pattern::normal};
+  Answer right = host.answer();
+  Answer known = right;
+
+  Testbed make(CacheMode cache = CacheMode::warm) {
+    const Case inputs{"normal",
+                      {host.tensors().begin(), host.tensors().end()},
+                      {{known.values.data(), known.tolerance.data()}}};
+    return {*device, host.problem(), {inputs}, cache, LoadMode::burst};
+  }
+  LoadedKernel kernel(float error_in_row_5 = 0) {
+    std::vector<float> values = right.values;
+    values[5 * 16] += error_in_row_5;
+    return {*device, std::make_unique<Replay>(values)};
+  }
+};
+
+TEST_F(Bed, AWitnessExposesAnErrorInARowThatTheReferenceLeftOut) {
+  known.tolerance[5] = INFINITY;
+  Testbed testbed = make();
+  LoadedKernel good = kernel();
+  LoadedKernel bad = kernel(0.5F);
+  EXPECT_NO_THROW(testbed.verify(bad));
+  testbed.adopt_witness(good);
+  EXPECT_THROW(testbed.verify(bad), WrongResult);
+  EXPECT_NO_THROW(testbed.verify(good));
+}
+
+TEST_F(Bed, AWrongWitnessIsBlamedAndNotTheRightKernel) {
+  known.tolerance[5] = INFINITY;
+  Testbed testbed = make();
+  LoadedKernel good = kernel();
+  LoadedKernel bad = kernel(0.5F);
+  testbed.adopt_witness(bad);
+  EXPECT_THROW(testbed.verify(good), WrongWitness);
+}
+
+TEST_F(Bed, NanInTheReferenceFails) {
+  known.values[3] = NAN;
+  LoadedKernel good = kernel();
+  EXPECT_THROW(make().verify(good), WrongResult);
+}
+
+TEST_F(Bed, NoTwoCallsOfAColdBatchShareTheirTensors) {
+  Testbed testbed = make(CacheMode::cold);
+  LoadedKernel loaded = kernel();
+  std::ignore = testbed.sample_us(loaded);
+  const std::vector<const void*>& seen = static_cast<Replay&>(*loaded.kernel).queries;
+  EXPECT_EQ(std::ssize(std::set(seen.end() - loaded.calls, seen.end())), loaded.calls);
+}
+
+}  // namespace
+}  // namespace fmha::test
