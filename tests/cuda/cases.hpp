@@ -35,13 +35,17 @@ struct KernelCase {
       {"heads=4,seqlen_q=130,seqlen_k=360,head_dim=128", "hopper", "tile_m=128,tile_n=112,q_registers=1"},
       {"heads=1,seqlen_q=270,seqlen_k=530,head_dim=64,dtype=bf16", "hopper", "tile_m=128,tile_n=192"},
 
-      {"heads=7,seqlen_q=100,seqlen_k=410,head_dim=64,mask=causal", "mma", "tile_m=32,tile_n=48,warps=2,stages=3"},
-      {"heads=2,seqlen_q=150,seqlen_k=200,head_dim=128", "mma", "tile_m=128,tile_n=32,warps=8,occupancy=1,q_registers=1"},
+      {"heads=7,seqlen_q=100,seqlen_k=410,head_dim=64,mask=causal", "mma", "tile_m=192,tile_n=32,stages=3"},
+      {"heads=2,seqlen_q=150,seqlen_k=200,head_dim=128", "mma", "tile_m=128,tile_n=32,q_registers=0"},
+      {"heads=2,seqlen_q=300,seqlen_k=200,head_dim=64,mask=causal", "mma", "tile_m=256,tile_n=96"},
 
       {"batch=2,heads=4,kv_heads=2,seqlen_q=1,seqlen_k=1000,head_dim=128", "decode", "splits=3"},
       {"heads=8,kv_heads=1,seqlen_q=5,seqlen_k=700,head_dim=64,mask=causal", "decode", "tile_m=32,splits=11"},
-      {"heads=6,kv_heads=2,seqlen_q=13,seqlen_k=90,head_dim=64,dtype=bf16,mask=causal_top_left,layout=bshd", "decode", "splits=2"},
+      {"heads=6,kv_heads=2,seqlen_q=13,seqlen_k=90,head_dim=64,dtype=bf16,mask=causal_top_left,layout=bshd", "decode", "splits=2,cluster=0"},
       {"heads=4,kv_heads=1,seqlen_q=9,seqlen_k=5,head_dim=64,mask=causal", "decode", "tile_m=32,splits=7"},
+      {"heads=1,seqlen_q=2,seqlen_k=2500,head_dim=64", "decode", "splits=19"},
+      {"batch=2,heads=6,kv_heads=2,seqlen_q=1,seqlen_k=1001,head_dim=128", "decode", "splits=8,cluster=1"},
+      {"heads=7,kv_heads=1,seqlen_q=11,seqlen_k=7,head_dim=64,dtype=bf16,mask=causal", "decode", "tile_m=64,splits=4,cluster=1"},
 
       // More work than a whole GPU takes in one round, and more K and V than its L2 cache holds.
       {.shape = "batch=3,heads=22,kv_heads=11,seqlen_q=1111,seqlen_k=1234,head_dim=64,dtype=bf16", .gpu_only = true},

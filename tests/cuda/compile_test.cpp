@@ -60,9 +60,22 @@ TEST(CudaMma, RefusesATileThatItsThreadsCannotCopyEvenly) {
   const Problem problem = parse_problem_key("heads=1,seqlen_q=512,head_dim=64");
   const DeviceInfo device = cuda::describe_architecture("sm_80");
   const Task task{problem, device};
-  const Config config = family->complete(task, {{"tile_m", 128}, {"tile_n", 48}, {"warps", 8}});
+  const Config config = family->complete(task, {{"tile_m", 256}, {"tile_n", 48}});
   EXPECT_EQ(family->infeasible(task, config),
-            "tile_n (48) must be a multiple of the 32 keys that 8 warps copy at once");
+            "tile_n (48) must be a multiple of 32 from 32 to 256");
+}
+
+TEST(CudaDecode, RefusesAClusterThatTheGpuCannotForm) {
+  const auto family = cuda_family("decode");
+  const Problem problem = parse_problem_key("heads=8,seqlen_q=1,seqlen_k=4096,head_dim=64");
+  const auto reason = [&](const char* arch, int splits) {
+    const DeviceInfo device = cuda::describe_architecture(arch);
+    const Task task{problem, device};
+    return family->infeasible(task, family->complete(task, {{"cluster", 1}, {"splits", splits}}));
+  };
+  EXPECT_EQ(reason("sm_90", 8), std::nullopt);
+  EXPECT_EQ(reason("sm_90", 16), "splits (16) must be 2, 4 or 8 in a cluster");
+  EXPECT_EQ(reason("sm_89", 8), "cluster (1) needs sm_90 or later, not sm_89");
 }
 
 /// A point may be infeasible for a shape, but must be made of the family's parameters.

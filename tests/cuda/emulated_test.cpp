@@ -98,7 +98,7 @@ TEST_P(Mutated, KernelFails) {
   const Mutation& mutation = GetParam();
   const std::map<std::string, KernelCase> cases{
       {"hopper", {.shape = "seqlen_q=75", .config = "tile_m=128,tile_n=32,stages=2"}},
-      {"mma", {.shape = "seqlen_q=75", .config = "tile_m=64,tile_n=32,warps=4"}},
+      {"mma", {.shape = "seqlen_q=75", .config = "tile_m=64,tile_n=32"}},
       {"decode", {.shape = "seqlen_q=3", .config = "splits=3"}}};
   const KernelCase& line = cases.at(mutation.family);
   const Config config = parse_config_argument(line.config);

@@ -45,7 +45,8 @@ struct Warp {
 /// What all resident blocks share.
 struct Agenda {
   std::vector<std::function<void()>> deferred;
-  std::uint64_t idle_rounds = 0;  ///< Spinning threads wait for this.
+  std::vector<ResidentBlock*> slots;  ///< Null where no block is resident.
+  std::uint64_t idle_rounds = 0;      ///< Spinning threads wait for this.
   bool has_spinners = false;
   std::string fault;  ///< Exceptions cannot leave a fiber.
 };

@@ -21,6 +21,16 @@ void resume(Fiber& fiber) {
 
 Thread& this_thread() { return running->thread; }
 
+Block& cluster_block(int rank) {
+  const int blocks = running->thread.block.launch.cluster;
+  const bool exists = blocks > 1 && rank >= 0 && rank < blocks;
+  ResidentBlock* const peer = exists ? running->block.agenda.slots[rank] : nullptr;
+  if (peer == nullptr || peer->alive == 0) {
+    throw Fault(fmt::format("block {} of a cluster of {} is not running", rank, blocks));
+  }
+  return peer->block;
+}
+
 void wait_for_change(const std::uint64_t& counter, const char* what, std::int64_t which) {
   Fiber& self = *running;
   self.counter = &counter;

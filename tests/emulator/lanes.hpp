@@ -23,6 +23,7 @@ struct Launch {
   int warp_lanes = 32;
   std::uint32_t shared_base = 0;
   std::size_t shared_bytes = 0;
+  int cluster = 1;  ///< Blocks that are resident together, and reach each other.
 };
 
 /// Calls `kernel` once for each thread. Throws Fault, which names the thread, or on a deadlock says
@@ -58,6 +59,9 @@ struct Thread {
 };
 
 [[nodiscard]] Thread& this_thread();
+
+/// A block of this thread's cluster. It is a fault if it has ended.
+[[nodiscard]] Block& cluster_block(int rank);
 
 /// Suspends the thread until `counter` changes. `what` and `which` name it in a deadlock's report.
 void wait_for_change(const std::uint64_t& counter, const char* what, std::int64_t which);

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <random>
 
 #include "tests/emulator/fibers.hpp"
@@ -14,6 +13,11 @@ namespace {
 constexpr std::size_t resident_blocks = 4;
 // Not a power of two, which would put the tops of all stacks in the same sets of the cache.
 constexpr std::size_t stack_bytes = (64 << 10) + 768;
+
+/// Clusters run one at a time.
+std::size_t slots_for(const Launch& launch) {
+  return launch.cluster > 1 ? launch.cluster : resident_blocks;
+}
 
 /// A stack that outlives its fibers, so that a new block costs no page faults.
 struct BorrowedStack {
@@ -47,7 +51,8 @@ class Scheduler {
   Scheduler(const Launch& launch, const std::function<void()>& kernel)
       : launch_(launch),
         kernel_(kernel),
-        stacks_(new std::byte[resident_blocks * launch.threads * stack_bytes]) {}
+        stacks_(new std::byte[slots_for(launch) * launch.threads * stack_bytes]),
+        resident_(slots_for(launch)) {}
 
   void run() {
     while (replace_ended_blocks()) {
@@ -58,16 +63,22 @@ class Scheduler {
  private:
   /// Returns whether any block is resident.
   bool replace_ended_blocks() {
-    warps_.clear();
-    for (std::size_t slot = 0; slot < resident_blocks; ++slot) {
-      std::unique_ptr<ResidentBlock>& resident = resident_[slot];
+    for (std::unique_ptr<ResidentBlock>& resident : resident_) {
       if (resident && resident->alive == 0) {
         if (resident->block.unfinished_copies > 0) {
           throw Fault(fmt::format("block {} ended with a copy under way", resident->block.index));
         }
         resident.reset();
       }
-      if (!resident && next_block_ < launch_.blocks) start_block(slot);
+    }
+    const bool has_room =
+        launch_.cluster == 1 || std::ranges::all_of(resident_, std::logical_not{});
+    warps_.clear();
+    agenda_.slots.clear();
+    for (std::size_t slot = 0; slot < resident_.size(); ++slot) {
+      const std::unique_ptr<ResidentBlock>& resident = resident_[slot];
+      if (!resident && has_room && next_block_ < launch_.blocks) start_block(slot);
+      agenda_.slots.push_back(resident.get());
       if (!resident) continue;
       for (Warp& warp : resident->warps) warps_.push_back(&warp);
     }
@@ -145,7 +156,7 @@ class Scheduler {
   const std::function<void()>& kernel_;
   std::unique_ptr<std::byte[]> stacks_;
   Agenda agenda_;
-  std::array<std::unique_ptr<ResidentBlock>, resident_blocks> resident_;
+  std::vector<std::unique_ptr<ResidentBlock>> resident_;
   std::vector<Warp*> warps_;
   std::int64_t next_block_ = 0;
   std::minstd_rand random_;

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "kernels/cuda/cuda_family.hpp"
 #include "problem/error.hpp"
@@ -51,12 +50,6 @@ Config first_feasible(const Family& family, const Task& task, Config given,
     if (!family.infeasible(task, config)) break;
   }
   return config;
-}
-
-std::optional<std::string> not_power_of_two(const Config& config, const std::string& parameter) {
-  const std::int64_t value = config.at(parameter);
-  if (std::has_single_bit(static_cast<std::uint64_t>(value))) return std::nullopt;
-  return fmt::format("{} ({}) must be a power of two", parameter, value);
 }
 
 std::optional<std::string> older_than_ampere(const DeviceInfo& device) {

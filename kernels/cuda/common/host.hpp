@@ -23,10 +23,6 @@ struct Preference {
 [[nodiscard]] Config first_feasible(const Family& family, const Task& task, Config given,
                                     std::span<const Preference> preferences);
 
-/// Why the parameter's value is not a power of two.
-[[nodiscard]] std::optional<std::string> not_power_of_two(const Config& config,
-                                                          const std::string& parameter);
-
 /// Why the device cannot run mma.sync and cp.async.
 [[nodiscard]] std::optional<std::string> older_than_ampere(const DeviceInfo& device);
 

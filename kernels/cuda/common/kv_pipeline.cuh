@@ -25,8 +25,8 @@ class KvPipeline {
   FMHA_DEVICE KvPipeline(const Operands& operands, KeyRun run, u32 ring)
       : ring_(ring),
         left_(run.count),
-        keys_(source(operands.k, run)),
-        values_(source(operands.v, run)) {
+        keys_(operands.k, run.batch, run.head, run.first, ptx::thread_index()),
+        values_(operands.v, run.batch, run.head, run.first, ptx::thread_index()) {
     FMHA_UNROLL
     for (int stage = 0; stage < Stages - 1; ++stage) {
       fetch(stage, ring + stage * stage_bytes);
@@ -54,22 +54,11 @@ class KvPipeline {
 
  private:
   static constexpr u32 stage_bytes = TileKeys * row_bytes;
-  static constexpr int rows_at_once = Threads / row_chunks;
   static_assert(Stages >= 2, "one tile is read while another arrives");
-  static_assert(TileKeys % rows_at_once == 0, "every thread copies the same number of chunks");
+  static_assert(TileKeys * row_chunks % Threads == 0,
+                "every thread copies the same number of chunks");
 
-  /// This thread's next chunk of K or of V, and the distance to the one after it.
-  struct Source {
-    const char* next;
-    i64 step;
-  };
-
-  FMHA_DEVICE static Source source(const Strided& tensor, KeyRun run) {
-    const u32 thread = ptx::thread_index();
-    return {tensor.row(run.batch, run.head, run.first + thread / row_chunks) +
-                thread % row_chunks * chunk_bytes,
-            rows_at_once * tensor.position_stride};
-  }
+  using Source = ChunkWalk<Threads>;
 
   /// Warps come here from different loops, which the block's own barrier does not allow.
   template <int Pending>
@@ -100,9 +89,8 @@ class KvPipeline {
 
   template <bool Whole>
   FMHA_DEVICE static void copy(Source& from, u32 tile, int rows) {
-    for_each_chunk<TileKeys, Threads>(tile, ptx::thread_index(), [&](int row, int, u32 to) {
-      ptx::copy_async(to, from.next, Whole || row < rows);
-      from.next += from.step;
+    for_each_chunk<TileKeys, Threads>(tile, ptx::thread_index(), [&](int row, u32 to) {
+      ptx::copy_async(to, from.next(), Whole || row < rows);
     });
   }
 

@@ -3,7 +3,7 @@
 // A tile starts on a multiple of 128 bytes.
 #pragma once
 
-#include "common/types.cuh"
+#include "common/operands.cuh"
 
 constexpr int row_bytes = HEAD_DIM * 2;
 constexpr int chunk_bytes = 16;
@@ -29,7 +29,7 @@ class TileCursor {
 };
 
 /// Shares out the chunks of a tile so that neighbouring threads take neighbouring bytes, and calls
-/// `visit(row, byte in the row, shared address)` for each of this thread's.
+/// `visit(row, shared address)` for each of this thread's.
 template <int Rows, int Threads, typename Visit>
 FMHA_DEVICE void for_each_chunk(u32 tile, u32 thread, Visit visit) {
   constexpr int rows_at_once = Threads / row_chunks;
@@ -40,7 +40,27 @@ FMHA_DEVICE void for_each_chunk(u32 tile, u32 thread, Visit visit) {
   FMHA_UNROLL
   for (int done = 0; done < Rows; done += rows_at_once) {
     if (done + rows_at_once <= Rows || done + row < Rows) {
-      visit(done + row, chunk * chunk_bytes, cursor.ahead(done, 0));
+      visit(done + row, cursor.ahead(done, 0));
     }
   }
 }
+
+/// The same chunks in the same order, in global memory from row `first` of a head on.
+template <int Threads>
+class ChunkWalk {
+ public:
+  FMHA_DEVICE ChunkWalk(const Strided& tensor, int batch, int head, int first, u32 thread)
+      : next_(tensor.row(batch, head, first + thread / row_chunks) +
+              thread % row_chunks * chunk_bytes),
+        step_(Threads / row_chunks * tensor.position_stride) {}
+
+  FMHA_DEVICE char* next() {
+    char* chunk = next_;
+    next_ += step_;
+    return chunk;
+  }
+
+ private:
+  char* next_;
+  i64 step_;
+};

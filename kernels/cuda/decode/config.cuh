@@ -5,15 +5,15 @@
 
 namespace decode {
 
-FMHA_DEVICE constexpr Plan plan() { return {HEAD_DIM, TILE_M, TILE_N, OCCUPANCY, STAGES, WARPS}; }
+FMHA_DEVICE constexpr Plan plan() { return {HEAD_DIM, TILE_M, TILE_N, OCCUPANCY, STAGES, CLUSTER}; }
 
 constexpr int head_dim = HEAD_DIM;
 constexpr int tile_m = TILE_M;
-constexpr int threads = plan().threads();
 constexpr int record_bytes = plan().record_bytes();
 constexpr bool causal = CAUSAL;
+constexpr int merge_width = MERGE_WIDTH;  ///< Splits merged at once; 1 if there is only one.
 
-static_assert(16 * plan().strips() == tile_m && plan().strips() * plan().slices() == WARPS &&
+static_assert(16 * plan().strips() == tile_m && plan().strips() * plan().slices() == Plan::warps &&
                   plan().slices() * plan().slice_keys() == TILE_N,
               "the warps share out the rows and the keys evenly");
 

@@ -1,4 +1,4 @@
-// How the blocks that split a tile's keys bring their results together, within one launch.
+// How the blocks that split a tile's keys bring their results together in the workspace.
 //
 // Each takes a ticket as it starts, and the last to start merges. The others are running by then
 // and wait for nothing, so it can safely wait for them. It knows their results by sight: the
@@ -7,50 +7,70 @@
 // take.
 #pragma once
 
-#include "decode/partial.cuh"
+#include "decode/job.cuh"
 
 namespace decode {
 
-class Exchange {
+class WorkspaceExchange {
  public:
-  FMHA_DEVICE Exchange(const Params& params, int tile, int rows)
-      : records_(params.records + tile * params.record_bytes_per_tile),
+  FMHA_DEVICE WorkspaceExchange(const Params& params, const Job& job)
+      : records_(params.records + job.tile * params.record_bytes_per_tile),
         splits_(params.splits.value),
-        split_bytes_(rows * record_bytes) {}
+        split_bytes_(job.rows * record_bytes) {
+    if (ptx::thread_index() == 0)
+      ticket_ = ptx::take_ticket(params.tickets + job.tile, splits_ - 1);
+  }
+
+  FMHA_DEVICE void finish(const Params& params, const Job& job) const {
+    for_each_piece(job.rows, [&](Piece piece) { publish(job.split, piece, merge_slices(piece)); });
+    if (block_ticket() != splits_ - 1) return;
+    for_each_piece(job.rows,
+                   [&](Piece piece) { store_output(params.operands, job, piece, collect(piece)); });
+    ptx::sync_block();
+    clear();
+  }
+
+ private:
+  FMHA_DEVICE int block_ticket() const {
+    const u32 address = ptx::shared_base() + plan().signal_offset();
+    if (ptx::thread_index() == 0) ptx::store_shared(address, ticket_);
+    ptx::sync_block();
+    return ptx::load_shared(address);
+  }
 
   FMHA_DEVICE void publish(int split, Piece piece, const Partial& partial) const {
     const Words words = encode(partial);
     char* records = records_ + split * split_bytes_;
     ptx::store_relaxed(records + piece.features_offset(), words.features);
-    if (piece.index == 0) ptx::store_relaxed(records + piece.softmax_offset(), words.softmax);
+    // Four copies fill a sector. The L2 cache would fetch the rest of one from memory.
+    if (piece.index < 4) {
+      ptx::store_relaxed(records + piece.softmax_offset() + 8 * piece.index, words.softmax);
+    }
   }
 
   /// Waits for every split. They add up in the same order whichever block merges them.
   FMHA_DEVICE Partial collect(Piece piece) const {
     Partial sum = nothing();
-    if (splits_ <= 4) return add<4>(sum, piece, 0);
     FMHA_KEEP_LOOP
-    for (int first = 0; first < splits_; first += 8) sum = add<8>(sum, piece, first);
+    for (int first = 0; first < splits_; first += merge_width) sum = add(sum, piece, first);
     return sum;
   }
 
   /// For the whole block, once it has collected every piece.
   FMHA_DEVICE void clear() const {
     const u32 zeros[4] = {};
-    for (int byte = ptx::thread_index() * 16; byte < splits_ * split_bytes_; byte += threads * 16) {
+    for (int byte = ptx::thread_index() * 16; byte < splits_ * split_bytes_;
+         byte += Plan::threads * 16) {
       ptx::store_global(records_ + byte, zeros);
     }
   }
 
- private:
   FMHA_DEVICE static Partial nothing() { return {{}, -FMHA_INFINITY, 0.0F}; }
 
   /// Numbers are stored negated. Only -0 would become a word of zeros, and adding 0 makes it +0.
   FMHA_DEVICE static Words encode(const Partial& partial) {
-    const auto word = [](float number) { return ptx::to_bits(number + 0.0F) ^ 0x80000000U; };
-    const auto& [features, offset, total] = partial;
-    return {{word(features[0]), word(features[1]), word(features[2]), word(features[3])},
-            {word(offset), word(total)}};
+    return Words::of(partial,
+                     [](float number) { return ptx::to_bits(number + 0.0F) ^ 0x80000000U; });
   }
 
   FMHA_DEVICE static bool arrived(const Words& words) {
@@ -62,15 +82,14 @@ class Exchange {
     return all;
   }
 
-  /// Adds up to `Count` splits, whose loads are all under way together.
-  template <int Count>
+  /// Adds up to `merge_width` splits, whose loads are all under way together.
   FMHA_DEVICE Partial add(const Partial& sum, Piece piece, int first) const {
-    Words words[Count];
+    Words words[merge_width];
     FMHA_UNROLL
     for (Words& absent : words) absent = encode(nothing());
     for (bool complete = false; !complete;) {
       FMHA_UNROLL
-      for (int i = 0; i < Count; ++i) {
+      for (int i = 0; i < merge_width; ++i) {
         const char* records = records_ + (first + i) * split_bytes_;
         if (first + i < splits_) {
           ptx::load_relaxed(words[i].features, records + piece.features_offset());
@@ -81,15 +100,16 @@ class Exchange {
       FMHA_UNROLL
       for (const Words& split : words) complete &= arrived(split);
     }
-    Partial parts[Count + 1] = {sum};
+    Partial parts[merge_width + 1] = {sum};
     FMHA_UNROLL
-    for (int i = 0; i < Count; ++i) parts[i + 1] = words[i].read(-1.0F);
+    for (int i = 0; i < merge_width; ++i) parts[i + 1] = words[i].read(-1.0F);
     return merge(parts);
   }
 
   char* records_;
   int splits_;
   int split_bytes_;
+  u32 ticket_ = 0;  ///< In the first thread alone.
 };
 
 }  // namespace decode

@@ -5,6 +5,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 
 #include "common/host.hpp"
 #include "decode/launch.hpp"
@@ -15,6 +17,8 @@ namespace {
 
 constexpr int most_tokens = 16;
 constexpr int most_splits = 128;
+constexpr int largest_cluster = 8;
+constexpr unsigned widest_merge = 16;
 /// Bounds the workspace. So many blocks fill any GPU many times over.
 constexpr int most_split_blocks = 16384;
 
@@ -26,7 +30,7 @@ decode::Plan plan_of(const Task& task, const Config& config) {
           value("tile_n"),
           value("occupancy"),
           value("stages"),
-          value("warps")};
+          value("cluster") != 0 ? value("splits") : 1};
 }
 
 /// A warp's live arrays, and what fragments, addresses and counters take beside them.
@@ -45,10 +49,39 @@ std::int64_t default_tile_m(const Task& task) {
 }
 
 /// As many as keep the blocks to one wave, with enough keys each to be worth the merge.
-std::int64_t default_splits(const Task& task, std::int64_t tile_m) {
+std::int64_t default_splits(const Task& task, std::int64_t tile_m, bool cluster) {
+  const std::int64_t keys = keys_in_use(task.problem);
   const std::int64_t room = task.device.id.units / packed_tiles(task.problem, tile_m);
-  const std::int64_t worthwhile = keys_in_use(task.problem) / 128;
-  return std::clamp<std::int64_t>(std::min(room, worthwhile), 1, most_splits);
+  if (cluster) {
+    const auto splits = std::clamp<std::int64_t>(std::min(room, keys / 128), 1, largest_cluster);
+    return std::bit_floor(static_cast<unsigned>(splits));
+  }
+  // One block merges rows × splits records, and a record takes about as long as a key.
+  const std::int64_t rows = std::min(packed_rows(task.problem), tile_m);
+  const std::int64_t balanced = std::lround(std::sqrt(keys / rows));
+  return std::clamp<std::int64_t>(std::min({room, keys / 256, balanced}), 1, most_splits / 2);
+}
+
+/// A cluster is the quicker way to merge, unless its few splits leave most of the GPU idle: about
+/// half the multiprocessors can take all that the memory gives.
+bool prefers_cluster(const Task& task, std::int64_t tile_m) {
+  return task.device.compute_capability == 90 && default_splits(task, tile_m, true) > 1 &&
+         default_splits(task, tile_m, false) <= 2 * largest_cluster;
+}
+
+std::optional<std::string> bad_splits(const Task& task, const Config& config) {
+  const std::int64_t splits = config.at("splits");
+  const std::int64_t tiles = packed_tiles(task.problem, config.at("tile_m"));
+  if (splits > 1 && tiles * splits > most_split_blocks) {
+    return fmt::format("splits ({}) × {} tiles is above {} blocks", splits, tiles,
+                       most_split_blocks);
+  }
+  if (config.at("cluster") == 0) return std::nullopt;
+  if (task.device.compute_capability < 90) {
+    return fmt::format("cluster (1) needs sm_90 or later, not {}", task.device.id.arch);
+  }
+  if (splits == 2 || splits == 4 || splits == largest_cluster) return std::nullopt;
+  return fmt::format("splits ({}) must be 2, 4 or 8 in a cluster", splits);
 }
 
 class DecodeFamily : public CudaFamily {
@@ -56,7 +89,7 @@ class DecodeFamily : public CudaFamily {
   DecodeFamily() : CudaFamily("decode") {}
 
   [[nodiscard]] std::vector<std::string> parameters() const override {
-    return {"tile_m", "tile_n", "occupancy", "stages", "warps", "splits"};
+    return {"tile_m", "tile_n", "occupancy", "stages", "splits", "cluster"};
   }
 
   [[nodiscard]] std::optional<std::string> unsupported(const Task& task) const override {
@@ -73,51 +106,53 @@ class DecodeFamily : public CudaFamily {
 
   [[nodiscard]] Config complete(const Task& task, Config config) const override {
     config.emplace("tile_m", default_tile_m(task));
-    const std::int64_t tile_m = std::clamp<std::int64_t>(config["tile_m"], 16, 128);
-    const std::vector<Preference> preferences{{"splits", {default_splits(task, tile_m)}},
-                                              {"tile_n", {64, 128}},
-                                              {"warps", {4, 8, 2, 1, 4}},
-                                              {"occupancy", {1}},
-                                              {"stages", {6, 5, 4, 3, 2}}};
+    const std::int64_t tile_m = std::clamp<std::int64_t>(config["tile_m"], 16, 64);
+    const bool cluster =
+        config.contains("cluster") ? config["cluster"] != 0 : prefers_cluster(task, tile_m);
+    config.emplace("splits",
+                   std::max<std::int64_t>(default_splits(task, tile_m, cluster), cluster ? 2 : 1));
+    const std::int64_t splits = std::clamp<std::int64_t>(config["splits"], 1, most_splits);
+
+    // A block that has a multiprocessor to itself makes up for that with a deeper ring.
+    const bool few_blocks =
+        4 * packed_tiles(task.problem, tile_m) * splits <= 3 * task.device.id.units;
+    const bool long_tiles =
+        keys_in_use(task.problem) > 64 * splits && task.device.shared_bytes > 200 << 10;
+    const std::vector<Preference> preferences{
+        {"cluster", {task.device.compute_capability == 90, 0}},
+        {"tile_n", {long_tiles ? 128 : 64, 64}},
+        {"occupancy", {few_blocks ? 1 : 2, 1}},
+        {"stages", {6, 5, 4, 3, 2}}};
     return first_feasible(*this, task, std::move(config), preferences);
   }
 
   [[nodiscard]] std::optional<std::string> infeasible(const Task& task,
                                                       const Config& config) const override {
-    if (auto reason = out_of_range(config, {{"tile_m", 16, 128, 16},
-                                            {"tile_n", 16, 256, 16},
+    if (auto reason = out_of_range(config, {{"tile_m", 16, 64, 16},
+                                            {"tile_n", 64, 256, 64},
                                             {"occupancy", 1, 8},
-                                            {"stages", 2, 16},
-                                            {"warps", 1, 8},
-                                            {"splits", 1, most_splits}})) {
+                                            {"stages", 2, 8},
+                                            {"splits", 1, most_splits},
+                                            {"cluster", 0, 1}})) {
       return reason;
     }
-    for (const char* parameter : {"tile_m", "tile_n", "warps"}) {
-      if (auto reason = not_power_of_two(config, parameter)) return reason;
-    }
+    if (config.at("tile_m") == 48) return "tile_m (48) must be 16, 32 or 64";
+    if (auto reason = bad_splits(task, config)) return reason;
     const decode::Plan plan = plan_of(task, config);
-    if (plan.warps < plan.strips()) {
-      return fmt::format("tile_m ({}) must be at most 16 × warps ({})", plan.tile_m, plan.warps);
-    }
-    if (plan.slice_keys() < 16 || plan.tile_n * plan.head_dim < 8 * plan.threads()) {
-      return fmt::format("tile_m ({}) × tile_n ({}) is too little to share among {} warps",
-                         plan.tile_m, plan.tile_n, plan.warps);
-    }
-    const std::int64_t tiles = packed_tiles(task.problem, plan.tile_m);
-    if (config.at("splits") > 1 && tiles * config.at("splits") > most_split_blocks) {
-      return fmt::format("splits ({}) × {} tiles is above {} blocks", config.at("splits"), tiles,
-                         most_split_blocks);
-    }
     if (auto reason = too_much_shared(task.device, plan.occupancy, plan.shared_bytes())) {
       return reason;
     }
-    return too_many_registers(plan.occupancy, plan.threads(), registers_needed(plan));
+    return too_many_registers(plan.occupancy, decode::Plan::threads, registers_needed(plan));
   }
 
   [[nodiscard]] std::optional<Program> program(const Task& task,
                                                const Config& config) const override {
     Config definitions = config;
+    // Counts of splits up to the same power of two share a program.
     definitions.erase("splits");
+    definitions["merge_width"] =
+        std::min(std::bit_ceil(static_cast<unsigned>(config.at("splits"))), widest_merge);
+    definitions["cluster"] = plan_of(task, config).cluster;
     return make_program(task, definitions);
   }
 

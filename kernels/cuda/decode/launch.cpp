@@ -29,8 +29,8 @@ class DecodeKernel : public Kernel {
       : function_(image, "attention", plan.shared_bytes()),
         params_(make_params(problem, plan, splits)) {
     const std::int64_t tiles = packed_tiles(problem, plan.tile_m);
-    grid_ = {tiles * splits, plan.threads()};
-    if (splits == 1) return;
+    grid_ = {tiles * splits, decode::Plan::threads, plan.cluster};
+    if (splits == plan.cluster) return;
     constexpr int cache_line = 128;
     records_offset_ = ceil_div(tiles * std::int64_t{sizeof(u32)}, cache_line) * cache_line;
     workspace_bytes_ = records_offset_ + tiles * params_.record_bytes_per_tile;
@@ -38,7 +38,8 @@ class DecodeKernel : public Kernel {
 
   void launch(const Arguments& arguments) override {
     if (workspace_bytes_ > 0 && arguments.workspace == nullptr) {
-      throw std::invalid_argument("cuda/decode needs a workspace when splits is above 1");
+      throw std::invalid_argument(
+          "cuda/decode needs a workspace when splits is above 1 and cluster is 0");
     }
     bind_tensors(params_.operands, arguments);
     params_.tickets = static_cast<u32*>(arguments.workspace);

@@ -27,13 +27,18 @@ struct Piece {
 };
 
 /// Calls `visit` for this thread's share of the pieces of `rows` rows.
-template <typename Visit>
+template <bool WholeTile = false, typename Visit>
 FMHA_DEVICE void for_each_piece(int rows, Visit visit) {
+  constexpr int rows_at_once = Plan::threads / Piece::per_row;
   const u32 thread = ptx::thread_index();
+  const int first = thread / Piece::per_row;
   const int index = thread % Piece::per_row;
-  FMHA_KEEP_LOOP
-  for (int row = thread / Piece::per_row; row < rows; row += threads / Piece::per_row) {
-    visit(Piece{row, index});
+  if constexpr (WholeTile) {
+    FMHA_UNROLL
+    for (int done = 0; done < tile_m; done += rows_at_once) visit(Piece{first + done, index});
+  } else {
+    FMHA_KEEP_LOOP
+    for (int row = first; row < rows; row += rows_at_once) visit(Piece{row, index});
   }
 }
 
@@ -41,6 +46,13 @@ FMHA_DEVICE void for_each_piece(int rows, Visit visit) {
 struct Words {
   u32 features[4];
   u32 softmax[2];
+
+  template <typename Encode>
+  FMHA_DEVICE static Words of(const Partial& partial, Encode word) {
+    const auto& [values, offset, total] = partial;
+    return {{word(values[0]), word(values[1]), word(values[2]), word(values[3])},
+            {word(offset), word(total)}};
+  }
 
   FMHA_DEVICE Partial read(float sign) const {
     const auto number = [&](u32 word) { return sign * ptx::from_bits(word); };
@@ -88,17 +100,22 @@ FMHA_DEVICE void share_slice(const RowStrip& strip, int slice, int first_row, in
   }
 }
 
-FMHA_DEVICE Partial merge_slices(Piece piece) {
-  Partial parts[plan().slices()];
+/// Merges `Count` records of shared memory, `stride` bytes apart.
+template <int Count>
+FMHA_DEVICE Partial merge_shared(u32 records, int stride, Piece piece) {
+  Partial parts[Count];
   FMHA_UNROLL
-  for (int slice = 0; slice < plan().slices(); ++slice) {
-    const u32 records = ptx::shared_base() + slice * tile_m * record_bytes;
+  for (int part = 0; part < Count; ++part) {
     Words words;
-    ptx::load_shared(words.features, records + piece.features_offset());
-    ptx::load_shared(words.softmax, records + piece.softmax_offset());
-    parts[slice] = words.read(1.0F);
+    ptx::load_shared(words.features, records + part * stride + piece.features_offset());
+    ptx::load_shared(words.softmax, records + part * stride + piece.softmax_offset());
+    parts[part] = words.read(1.0F);
   }
   return merge(parts);
+}
+
+FMHA_DEVICE Partial merge_slices(Piece piece) {
+  return merge_shared<plan().slices()>(ptx::shared_base(), tile_m * record_bytes, piece);
 }
 
 }  // namespace decode

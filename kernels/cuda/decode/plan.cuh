@@ -16,21 +16,22 @@ struct Params {
   int keys_per_split;
   int rows;
 
-  // The workspace, which is all zeros between launches. Unused with one split.
+  // The workspace, which is all zeros between launches. Unused with one split, or a cluster.
   u32* tickets;   ///< A counter for each tile.
   char* records;  ///< For each tile, a record for each split and row.
   i64 record_bytes_per_tile;
 };
 
 struct Plan {
+  static constexpr int warps = 4;
+  static constexpr int threads = 32 * warps;
+
   int head_dim;
   int tile_m;
   int tile_n;
   int occupancy;
-  int stages;  ///< Tiles of K or V that shared memory holds.
-  int warps;
-
-  FMHA_DEVICE constexpr int threads() const { return 32 * warps; }
+  int stages;   ///< Tiles of K or V that shared memory holds.
+  int cluster;  ///< Blocks: one, or all the splits of a tile.
 
   /// A warp takes one strip of 16 rows, and one slice of each tile of keys.
   FMHA_DEVICE constexpr int strips() const { return tile_m / 16; }
@@ -43,10 +44,18 @@ struct Plan {
 
   /// Q and the stages come first. The slices' records then take their place.
   FMHA_DEVICE constexpr int stages_offset() const { return tile_m * head_dim * 2; }
-  FMHA_DEVICE constexpr int ticket_offset() const { return slices() * tile_m * record_bytes(); }
-  FMHA_DEVICE constexpr int shared_bytes() const {
-    return greater(stages_offset() + stages * tile_n * head_dim * 2, ticket_offset() + 4);
+
+  /// What other blocks of a cluster send, which may come while the stages are in use.
+  FMHA_DEVICE constexpr int inbox_offset() const {
+    return greater(stages_offset() + stages * tile_n * head_dim * 2,
+                   slices() * tile_m * record_bytes());
   }
+
+  /// The inbox's barrier, or the block's ticket.
+  FMHA_DEVICE constexpr int signal_offset() const {
+    return inbox_offset() + (cluster > 1 ? tile_m * record_bytes() : 0);
+  }
+  FMHA_DEVICE constexpr int shared_bytes() const { return signal_offset() + 8; }
 };
 
 }  // namespace decode

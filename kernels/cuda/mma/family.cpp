@@ -2,8 +2,6 @@
 
 #include "mma/family.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "common/host.hpp"
@@ -17,12 +15,8 @@ namespace {
 /// For a config whose values are in range.
 mma::Plan plan_of(const Task& task, const Config& config) {
   const auto value = [&](const char* name) { return static_cast<int>(config.at(name)); };
-  return {static_cast<int>(task.problem.head_dim),
-          value("tile_m"),
-          value("tile_n"),
-          value("occupancy"),
-          value("stages"),
-          value("warps")};
+  return {static_cast<int>(task.problem.head_dim), value("tile_m"), value("tile_n"),
+          value("occupancy"), value("stages")};
 }
 
 /// A warp's live arrays, and what fragments, addresses and counters take beside them.
@@ -30,6 +24,15 @@ int registers_needed(const mma::Plan& plan, const Config& config) {
   const int queries = config.at("q_registers") != 0 ? plan.head_dim / 4 : 0;
   const int each_strip = plan.tile_n / 2 + plan.head_dim / 2 + queries + 4;
   return plan.warp_rows() / 16 * each_strip + plan.tile_n / 4 + 16;
+}
+
+/// A warp with two strips reads K and V half as often, but that pays only if the tiles are many
+/// enough to fill the GPU, and under a mask to even out their lengths.
+std::int64_t default_tile_m(const Task& task) {
+  const Problem& p = task.problem;
+  const std::int64_t tiles = p.batch * p.heads * ceil_div(p.seqlen_q, 128);
+  const std::int64_t too_few = std::int64_t{task.device.id.units} * (p.mask == Mask::none ? 1 : 2);
+  return p.seqlen_q > 64 && tiles > too_few ? 128 : 64;
 }
 
 /// Under a mask the longest tiles should start first, but only among heads few enough for their K
@@ -56,7 +59,7 @@ class MmaKernel : public Kernel {
                .heads_per_section = Divisor::of(section),
                .tiles_per_head = Divisor::of(tiles),
                .heads_per_batch = Divisor::of(static_cast<int>(p.heads)),
-               .heads = heads};
+               .batch = static_cast<int>(p.batch)};
     grid_ = {ceil_div(heads, section) * section * tiles, plan.threads()};
   }
 
@@ -76,7 +79,7 @@ class MmaFamily : public CudaFamily {
   MmaFamily() : CudaFamily("mma") {}
 
   [[nodiscard]] std::vector<std::string> parameters() const override {
-    return {"tile_m", "tile_n", "occupancy", "stages", "warps", "q_registers"};
+    return {"tile_m", "tile_n", "occupancy", "stages", "q_registers"};
   }
 
   [[nodiscard]] std::optional<std::string> unsupported(const Task& task) const override {
@@ -85,40 +88,25 @@ class MmaFamily : public CudaFamily {
   }
 
   [[nodiscard]] Config complete(const Task& task, Config config) const override {
-    const Problem& p = task.problem;
-    const bool fills_the_gpu = p.batch * p.heads * ceil_div(p.seqlen_q, 128) > task.device.id.units;
-    const std::vector<Preference> preferences{
-        {"tile_m", {fills_the_gpu && p.seqlen_q > 64 ? 128 : 64}},
-        {"warps", {4, 8, 2, 1, 4}},
-        {"occupancy", {2, 1}},
-        {"tile_n", {64, 32}},
-        {"stages", {2}},
-        {"q_registers", {1, 0}}};
+    const std::int64_t tile_m = config.emplace("tile_m", default_tile_m(task)).first->second;
+    // Two resident blocks hide each other's softmax, which is worth more than a larger tile.
+    const std::vector<Preference> preferences{{"occupancy", {2, 1}},
+                                              {"tile_n", {tile_m == 64 ? 128 : 64, 64, 32}},
+                                              {"q_registers", {1, 0}},
+                                              {"stages", {4, 3, 2}}};
     return first_feasible(*this, task, std::move(config), preferences);
   }
 
   [[nodiscard]] std::optional<std::string> infeasible(const Task& task,
                                                       const Config& config) const override {
-    if (auto reason = out_of_range(config, {{"tile_m", 16, 512, 16},
-                                            {"tile_n", 32, 256, 16},
+    if (auto reason = out_of_range(config, {{"tile_m", 64, 256, 64},
+                                            {"tile_n", 32, 256, 32},
                                             {"occupancy", 1, 8},
                                             {"stages", 2, 8},
-                                            {"warps", 1, 8},
                                             {"q_registers", 0, 1}})) {
       return reason;
     }
     const mma::Plan plan = plan_of(task, config);
-    if (auto reason = not_power_of_two(config, "warps")) return reason;
-    if (plan.tile_m % (16 * plan.warps) != 0) {
-      return fmt::format("tile_m ({}) must be a multiple of 16 × warps ({})", plan.tile_m,
-                         plan.warps);
-    }
-    // Each thread copies 8 features at a time.
-    if (const int rows_at_once = 8 * plan.threads() / plan.head_dim;
-        plan.tile_n % rows_at_once != 0) {
-      return fmt::format("tile_n ({}) must be a multiple of the {} keys that {} warps copy at once",
-                         plan.tile_n, rows_at_once, plan.warps);
-    }
     if (auto reason = too_much_shared(task.device, plan.occupancy, plan.shared_bytes())) {
       return reason;
     }

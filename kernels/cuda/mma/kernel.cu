@@ -8,13 +8,14 @@
 
 namespace mma {
 
-FMHA_DEVICE constexpr Plan plan() { return {HEAD_DIM, TILE_M, TILE_N, OCCUPANCY, STAGES, WARPS}; }
+FMHA_DEVICE constexpr Plan plan() { return {HEAD_DIM, TILE_M, TILE_N, OCCUPANCY, STAGES}; }
 
 constexpr bool causal = CAUSAL;
 constexpr bool q_in_registers = Q_REGISTERS;
 constexpr int warp_rows = plan().warp_rows();
 constexpr int strips = warp_rows / RowStrip::rows;
-static_assert(strips * RowStrip::rows * WARPS == TILE_M, "a warp takes whole strips of 16 rows");
+static_assert(strips * RowStrip::rows * plan().warps() == TILE_M,
+              "a warp takes whole strips of 16 rows");
 
 using Pipeline = KvPipeline<TILE_N, STAGES, plan().threads()>;
 using Attention = WarpAttention<strips, TILE_N, q_in_registers>;
@@ -23,15 +24,24 @@ using Attention = WarpAttention<strips, TILE_N, q_in_registers>;
 struct Rows {
   int batch;
   int head;
+  int tile;
   int first;
   u32 staging;
 };
 
+FMHA_DEVICE Rows rows_of(const Params& params, int block) {
+  const int head_in_section = take_digit(block, params.heads_per_section);
+  const int tile = params.tiles_per_head.value - 1 - take_digit(block, params.tiles_per_head);
+  int batch = block * params.heads_per_section.value + head_in_section;
+  const int head = take_digit(batch, params.heads_per_batch);
+  const int in_tile = ptx::warp_uniform(ptx::thread_index() / 32) * warp_rows;
+  return {batch, head, tile, tile * TILE_M + in_tile, ptx::shared_base() + in_tile * row_bytes};
+}
+
 FMHA_DEVICE void fetch_queries(const Operands& operands, Rows rows, int lane) {
-  const char* first = operands.q.row(rows.batch, rows.head, rows.first);
-  for_each_chunk<warp_rows, 32>(rows.staging, lane, [&](int row, int byte, u32 to) {
-    ptx::copy_async(to, first + row * operands.q.position_stride + byte,
-                    rows.first + row < operands.seqlen_q);
+  ChunkWalk<32> walk(operands.q, rows.batch, rows.head, rows.first, lane);
+  for_each_chunk<warp_rows, 32>(rows.staging, lane, [&](int row, u32 to) {
+    ptx::copy_async(to, walk.next(), rows.first + row < operands.seqlen_q);
   });
   ptx::commit_copies();
 }
@@ -53,32 +63,23 @@ FMHA_DEVICE void stage_output(const Attention& attention, u32 staging, int lane)
 }
 
 FMHA_DEVICE void store_output(const Operands& operands, Rows rows, int lane) {
-  char* first = operands.o.row(rows.batch, rows.head, rows.first);
-  for_each_chunk<warp_rows, 32>(rows.staging, lane, [&](int row, int byte, u32 from) {
+  ChunkWalk<32> walk(operands.o, rows.batch, rows.head, rows.first, lane);
+  for_each_chunk<warp_rows, 32>(rows.staging, lane, [&](int row, u32 from) {
     u32 chunk[4];
     ptx::load_shared(chunk, from);
-    if (rows.first + row < operands.seqlen_q) {
-      ptx::store_global(first + row * operands.o.position_stride + byte, chunk);
-    }
+    char* to = walk.next();
+    if (rows.first + row < operands.seqlen_q) ptx::store_global(to, chunk);
   });
 }
 
 FMHA_KERNEL(plan().threads(), plan().occupancy) attention(FMHA_PARAMS Params params) {
   const Operands& operands = params.operands;
-  int section = ptx::block_index();
-  const int head_in_section = take_digit(section, params.heads_per_section);
-  const int tile = params.tiles_per_head.value - 1 - take_digit(section, params.tiles_per_head);
-  int batch = section * params.heads_per_section.value + head_in_section;
-  if (batch >= params.heads) return;
-  const int head = take_digit(batch, params.heads_per_batch);
-
-  const int warp = ptx::warp_uniform(ptx::thread_index() / 32);
   const int lane = ptx::thread_index() & 31;
-  const Rows rows{batch, head, tile * TILE_M + warp * warp_rows,
-                  ptx::shared_base() + warp * warp_rows * row_bytes};
+  const Rows rows = rows_of(params, ptx::block_index());
+  if (rows.batch >= params.batch) return;
   fetch_queries(operands, rows, lane);
-  const int keys = operands.keys_seen<causal>((tile + 1) * TILE_M - 1);
-  Pipeline pipeline(operands, {batch, operands.group.quotient(head), 0, keys},
+  const int keys = operands.keys_seen<causal>((rows.tile + 1) * TILE_M - 1);
+  Pipeline pipeline(operands, {rows.batch, operands.group.quotient(rows.head), 0, keys},
                     ptx::shared_base() + plan().stages_offset());
   pipeline.wait_for_earlier_copies();
 
@@ -86,10 +87,13 @@ FMHA_KERNEL(plan().threads(), plan().occupancy) attention(FMHA_PARAMS Params par
   attention.attend(pipeline, 0,
                    [&](int row) { return operands.keys_seen<causal>(rows.first + row); });
 
+  // Worked out again, from a shuffle that the compiler cannot see through: it would otherwise hold
+  // the addresses through the loop, which has no register to spare.
+  const Rows same_rows = rows_of(params, ptx::warp_uniform(ptx::block_index()));
   ptx::sync_warp();
-  stage_output(attention, rows.staging, lane);
+  stage_output(attention, same_rows.staging, lane);
   ptx::sync_warp();
-  store_output(operands, rows, lane);
+  store_output(operands, same_rows, lane);
 }
 
 }  // namespace mma

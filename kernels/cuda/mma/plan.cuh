@@ -12,7 +12,7 @@ struct Params {
   Divisor heads_per_section;
   Divisor tiles_per_head;
   Divisor heads_per_batch;
-  int heads;  ///< The last section may reach beyond them.
+  int batch;  ///< The last section may reach beyond its end.
 };
 
 struct Plan {
@@ -21,10 +21,10 @@ struct Plan {
   int tile_n;
   int occupancy;
   int stages;  ///< Tiles of K or V that shared memory holds.
-  int warps;
 
-  FMHA_DEVICE constexpr int threads() const { return 32 * warps; }
-  FMHA_DEVICE constexpr int warp_rows() const { return tile_m / warps; }
+  FMHA_DEVICE constexpr int warps() const { return tile_m < 256 ? 4 : 8; }
+  FMHA_DEVICE constexpr int threads() const { return 32 * warps(); }
+  FMHA_DEVICE constexpr int warp_rows() const { return tile_m / warps(); }
 
   /// Q comes first, and O leaves through the same bytes.
   FMHA_DEVICE constexpr int stages_offset() const { return tile_m * head_dim * 2; }

@@ -129,9 +129,18 @@ Error cuLaunchKernelEx(const fmha::cuda::LaunchConfig* config, Handle handle,
   const auto& [entry, most_shared_bytes] = *static_cast<const Function*>(handle);
   const auto& grid = config->grid;
   const auto& block = config->block;
-  if (grid[1] != 1 || grid[2] != 1 || block[1] != 1 || block[2] != 1 ||
-      config->attribute_count != 0) {
-    return fail(not_supported, "only launches of one dimension, with no attribute, are emulated");
+  if (grid[1] != 1 || grid[2] != 1 || block[1] != 1 || block[2] != 1) {
+    return fail(not_supported, "only launches of one dimension are emulated");
+  }
+  unsigned cluster = 1;
+  for (const auto& [id, value] : std::span(config->attributes, config->attribute_count)) {
+    if (id != fmha::cuda::LaunchAttribute::cluster_dimension) {
+      return fail(not_supported, "the only launch attribute emulated is the cluster's size");
+    }
+    cluster = value[0];
+  }
+  if (cluster < 1 || cluster > 8 || grid[0] % cluster != 0) {
+    return fail(invalid_value, "the grid is not made of whole clusters of up to 8 blocks");
   }
   if (grid[0] == 0 || grid[0] > INT32_MAX) return fail(invalid_value, "the grid is out of range");
   if (block[0] > std::min<unsigned>(entry.most_threads, 1024)) {
@@ -144,7 +153,8 @@ Error cuLaunchKernelEx(const fmha::cuda::LaunchConfig* config, Handle handle,
     emulator::run({.blocks = grid[0],
                    .threads = static_cast<int>(block[0]),
                    .shared_base = reserved_shared_bytes,
-                   .shared_bytes = config->shared_bytes},
+                   .shared_bytes = config->shared_bytes,
+                   .cluster = static_cast<int>(cluster)},
                   [call = entry.call, parameters] { call(parameters); });
   } catch (const emulator::Fault& fault) {
     return fail(launch_failed, fault.what());

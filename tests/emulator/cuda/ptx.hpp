@@ -29,6 +29,7 @@ void load_shared(u32* to, u32 address, int words);
 void store_shared(u32 address, const u32* from, int words);
 void load_relaxed(u32* to, const char* address, int words);
 void store_global(char* address, const u32* from, int words);
+void send(int rank, u32 address, const u32* from, int words, u32 barrier);
 
 }  // namespace fmha::emulator::cuda
 
@@ -113,6 +114,16 @@ void shrink_registers() {
 template <int Registers>
 void grow_registers() {
   shrink_registers<Registers>();
+}
+
+// cluster.cuh
+
+void cluster_arrive();
+void cluster_wait();
+
+template <int Words>
+void send(int rank, u32 address, const u32 (&from)[Words], u32 barrier) {
+  host::send(rank, address, from, Words, barrier);
 }
 
 // wgmma.cuh

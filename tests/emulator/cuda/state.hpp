@@ -41,6 +41,7 @@ struct ThreadState {
   Groups<Product> products;
   std::map<const float*, BusySums> busy_sums;
   bool registers_fenced = false;
+  std::uint64_t cluster_waits = 0;
   std::vector<u32> unfenced_chunks;  ///< Written since its last fence_async_proxy().
 };
 
@@ -60,6 +61,7 @@ struct Mbarrier {
 struct BlockState {
   std::array<NamedBarrier, 16> named_barriers;
   std::map<u32, Mbarrier> mbarriers;
+  std::uint64_t cluster_arrivals = 0;  ///< Of all threads of the cluster, ever.
   /// For each chunk of shared memory, the writes that TMA and wgmma cannot see yet.
   std::vector<int> unfenced_writes = std::vector<int>((256 << 10) / chunk_bytes);
 };

@@ -1,4 +1,4 @@
-// Hopper's copy engine, and the barriers that count its bytes.
+// Hopper's copy engine, writes within a cluster, and the barriers that count their bytes.
 
 #include <fmt/core.h>
 
@@ -9,9 +9,9 @@
 namespace fmha::emulator::cuda {
 namespace {
 
-Mbarrier& mbarrier_at(u32 address) {
-  const auto found = block_state().mbarriers.find(address);
-  if (found == block_state().mbarriers.end()) {
+Mbarrier& mbarrier_at(u32 address, BlockState& block = block_state()) {
+  const auto found = block.mbarriers.find(address);
+  if (found == block.mbarriers.end()) {
     throw Fault(fmt::format("mbarrier {} has not been initialised", address));
   }
   return found->second;
@@ -69,6 +69,21 @@ BoxCopy start_copy(const TensorMap& map, Corner corner, u32 shared, Access acces
 }
 
 }  // namespace
+
+void send(int rank, u32 address, const u32* from, int words, u32 barrier) {
+  Block& peer = cluster_block(rank);
+  const int bytes = 4 * words;
+  ++peer.unfinished_copies;
+  defer([&peer, bytes, to = peer.shared.at(address, bytes, bytes),
+         values = std::vector(from, from + words),
+         &counter = mbarrier_at(barrier, peer.state.as<BlockState>())] {
+    std::memcpy(to, values.data(), bytes);
+    --peer.unfinished_copies;
+    counter.bytes -= bytes;
+    end_phase_if_complete(counter);
+  });
+}
+
 }  // namespace fmha::emulator::cuda
 
 namespace ptx {
@@ -94,6 +109,19 @@ void mbarrier_wait(u32 barrier, int parity) {
   while (static_cast<int>(phase % 2) == parity) {
     emulator::wait_for_change(phase, "mbarrier", barrier);
   }
+}
+
+void cluster_arrive() {
+  for (int rank = 0; rank < emulator::this_thread().block.launch.cluster; ++rank) {
+    ++emulator::cluster_block(rank).state.as<host::BlockState>().cluster_arrivals;
+  }
+}
+
+void cluster_wait() {
+  const emulator::Launch& launch = emulator::this_thread().block.launch;
+  const std::uint64_t due = ++host::thread_state().cluster_waits * launch.cluster * launch.threads;
+  const std::uint64_t& arrivals = host::block_state().cluster_arrivals;
+  while (arrivals < due) emulator::wait_for_change(arrivals, "the cluster's barrier", -1);
 }
 
 void tma_load(u32 to, const TensorMap& map, Corner at, u32 barrier) {
