@@ -40,13 +40,13 @@ int status_of(std::span<const Result> results) {
   return std::all_of(results.begin(), results.end(), is_fine) ? 0 : no_result;
 }
 
-std::vector<Shape> shapes_to_tune(const TuneOptions& options) {
-  if (options.tables.empty() && options.shapes.empty()) {
+std::vector<Shape> shapes_to_tune(const TuneOptions& options, Progress& progress) {
+  if (!options.names_shapes()) {
     throw InputError(
-        "name the shapes to tune, as in --shapes survey or --shape "
+        "name the shapes to tune, as in --shapes survey, --model config.json or --shape "
         "heads=8,seqlen=1024,head_dim=128");
   }
-  std::vector<Shape> shapes = read_shapes(options);
+  std::vector<Shape> shapes = read_shapes(options, progress);
   if (!options.shard) return shapes;
   const Shard shard = parse_shard("--shard", *options.shard);
   const std::vector<int> parts = split_by_work(shapes, shard.count);
@@ -73,7 +73,7 @@ int compile(std::span<const Shape> shapes, const Conditions& conditions, const S
 int run(const TuneOptions& options, const Families& known, Progress& progress) {
   std::optional<Clock::time_point> deadline;
   if (options.budget) deadline = from_now(parse_duration("--budget", *options.budget));
-  const std::vector<Shape> shapes = shapes_to_tune(options);
+  const std::vector<Shape> shapes = shapes_to_tune(options, progress);
   if (options.list_shapes) {
     print(format_shapes(shapes, options.format));
     return 0;
@@ -112,8 +112,8 @@ int run(const TuneOptions& options, const Families& known, Progress& progress) {
 }
 
 int run(const BenchOptions& options, const Families& known, Progress& progress) {
-  const bool has_shapes = !options.tables.empty() || !options.shapes.empty();
-  const std::vector<Shape> shapes = has_shapes ? read_shapes(options) : read_shape_table("ladder");
+  const std::vector<Shape> shapes =
+      options.names_shapes() ? read_shapes(options, progress) : read_shape_table("ladder");
   if (options.list_shapes) {
     print(format_shapes(shapes, options.format));
     return 0;

@@ -13,9 +13,24 @@ CLI::Option* add_text(CLI::App& app, const char* name, const char* type, Text& t
   return app.add_option_function<std::string>(name, keep, description)->type_name(type);
 }
 
-void add_list(CLI::App& app, const char* name, const char* type, std::vector<std::string>& list,
-              const char* description) {
-  app.add_option(name, list, description)->type_name(type);
+CLI::Option* add_list(CLI::App& app, const char* name, const char* type,
+                      std::vector<std::string>& list, const char* description) {
+  return app.add_option(name, list, description)->type_name(type);
+}
+
+void add_model(CLI::App& app, CommonOptions& options) {
+  CLI::Option* const model = add_list(app, "--model", "config.json", options.models,
+                                      "The attention shapes of a Hugging Face model");
+  add_list(app, "--batch", "N,N", options.batches, "The model's batch sizes. Default: 1")
+      ->delimiter(',')
+      ->needs(model);
+  add_list(app, "--seqlen", "N,N", options.seqlens, "Its context lengths. Default: 4096")
+      ->delimiter(',')
+      ->needs(model);
+  add_text(app, "--tp", "N", options.tensor_parallel, "One of N tensor-parallel ranks of it")
+      ->needs(model);
+  app.add_flag("--fused-ops", options.fused_ops, "Also its SwiGLU or GeGLU, and its RMSNorm")
+      ->needs(model);
 }
 
 void add_common(CLI::App& app, CommonOptions& options) {
@@ -24,6 +39,7 @@ void add_common(CLI::App& app, CommonOptions& options) {
   add_list(app, "--shapes", "FILE", options.tables,
            "A YAML, JSON or CSV table, or a shipped one: survey, ladder, prefill, decode");
   add_list(app, "--shape", "k=v,k=v", options.shapes, "One shape");
+  add_model(app, options);
   app.add_flag("--list-shapes", options.list_shapes, "Print the shapes, and run nothing");
 
   app.option_defaults()->group("Measuring");

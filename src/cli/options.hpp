@@ -15,6 +15,11 @@ using Text = std::optional<std::string>;
 struct CommonOptions {
   std::vector<std::string> tables;
   std::vector<std::string> shapes;
+  std::vector<std::string> models;
+  std::vector<std::string> batches;
+  std::vector<std::string> seqlens;
+  Text tensor_parallel;
+  bool fused_ops = false;
   bool list_shapes = false;
   Text device;
   std::vector<std::string> kernels;
@@ -26,6 +31,10 @@ struct CommonOptions {
   Text timeout;
   std::optional<double> peak_tflops;
   Format format = Format::table;
+
+  [[nodiscard]] bool names_shapes() const {
+    return !tables.empty() || !shapes.empty() || !models.empty();
+  }
 };
 
 struct TuneOptions : CommonOptions {

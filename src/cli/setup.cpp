@@ -7,6 +7,7 @@
 
 #include "cli/values.hpp"
 #include "device/backends.hpp"
+#include "input/model.hpp"
 #include "input/shapes.hpp"
 #include "input/words.hpp"
 #include "problem/error.hpp"
@@ -50,15 +51,29 @@ DeviceInfo named_device(const std::string& name) {
   }
 }
 
+Workload workload_of(const CommonOptions& options) {
+  Workload workload{.fused_ops = options.fused_ops};
+  if (!options.batches.empty()) workload.batches.clear();
+  for (const auto& text : options.batches) workload.batches.push_back(parse_size("--batch", text));
+  for (const auto& text : options.seqlens) workload.seqlens.push_back(parse_size("--seqlen", text));
+  workload.tensor_parallel = parse_size("--tp", options.tensor_parallel.value_or("1"));
+  return workload;
+}
+
 }  // namespace
 
-std::vector<Shape> read_shapes(const CommonOptions& options) {
+std::vector<Shape> read_shapes(const CommonOptions& options, Progress& progress) {
   std::vector<Shape> shapes;
   const auto add = [&](const std::vector<Shape>& more) {
     shapes.insert(shapes.end(), more.begin(), more.end());
   };
   for (const std::string& table : options.tables) add(read_shape_table(table));
   for (const std::string& shape : options.shapes) add(parse_shape_argument(shape));
+  for (const std::string& file : options.models) {
+    const ModelShapes model = read_model(file, workload_of(options));
+    for (const std::string& note : model.notes) progress.say(note);
+    add(model.shapes);
+  }
   return shapes;
 }
 

@@ -8,8 +8,8 @@
 
 namespace fmha::cli {
 
-/// The shapes of every table, then those given one by one.
-[[nodiscard]] std::vector<Shape> read_shapes(const CommonOptions& options);
+/// The shapes of every table, then those given one by one, then those of the models.
+[[nodiscard]] std::vector<Shape> read_shapes(const CommonOptions& options, Progress& progress);
 
 /// Finds what is wrong with `--inputs` and `--output` before any time is spent.
 void check_tensor_files(const BenchOptions& options, std::size_t shapes);

@@ -54,6 +54,13 @@ Rounds parse_rounds(std::string_view flag, const std::string& text, int least) {
          fmt::format("a count from {} to {}, or a time such as 100ms", least, most_rounds));
 }
 
+int parse_size(std::string_view flag, const std::string& text) {
+  const std::optional<int> size = whole_number(text);
+  // A leading zero is what is left of "4,096" once it has been split into a list.
+  if (size && *size >= 1 && *size <= 1 << 30 && text[0] != '0') return *size;
+  refuse(flag, text, "a whole number from 1 to 2^30, written with no thousands separator");
+}
+
 Shard parse_shard(std::string_view flag, const std::string& text) {
   const std::size_t slash = text.find('/');
   const std::optional<int> index = whole_number(text.substr(0, slash));

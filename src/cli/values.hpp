@@ -14,6 +14,9 @@ namespace fmha::cli {
 /// A count, `least` or more, or a time with its unit.
 [[nodiscard]] Rounds parse_rounds(std::string_view flag, const std::string& text, int least);
 
+/// A whole number from 1 to 2^30.
+[[nodiscard]] int parse_size(std::string_view flag, const std::string& text);
+
 struct Shard {
   int index = 0;
   int count = 1;
