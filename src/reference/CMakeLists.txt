@@ -1,5 +1,6 @@
-fmha_library(reference SOURCES inputs.cpp reference.cpp sharp.cpp PUBLIC fmha_problem
-             PRIVATE OpenMP::OpenMP_CXX)
+fmha_library(reference SOURCES batch_layout.cpp inputs.cpp reference.cpp sharp.cpp PUBLIC fmha_problem
+             PRIVATE OpenMP::OpenMP_CXX Eigen3::Eigen)
+target_sources(fmha_reference PRIVATE dispatch.cpp fused.cpp fused_inputs.cpp)
 # GCC vectorises a loop with a choice in it only if both sides may be computed.
 set(vectorise -O3 -fno-trapping-math)
 target_compile_options(fmha_reference PRIVATE ${vectorise})

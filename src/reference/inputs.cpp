@@ -1,13 +1,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "reference/op_reference.hpp"
+#include "reference/batch_layout.hpp"
 #include "reference/random.hpp"
-#include "reference/reference.hpp"
 #include "reference/rounding.hpp"
 #include "reference/sharp.hpp"
 #include "reference/visible_keys.hpp"
 
-namespace fmha {
+namespace fmha::reference::attention {
 namespace {
 
 using reference::Random;
@@ -23,25 +24,24 @@ void narrow_row(std::span<const float> row, DType dtype, std::uint16_t* to) {
 }
 
 void generate_tensor(const Problem& problem, Pattern pattern, AttentionTensor tensor,
-                     std::byte* memory) {
-  const TensorSpec spec = tensors_of(problem)[tensor];
+                     HostTensors tensors) {
+  const reference::InputRows rows(problem, tensors, tensor);
   const Random random = seed[static_cast<std::uint64_t>(pattern)];
-  const int64_t heads = spec.sizes[1];
-  const int64_t length = spec.sizes[2];
-  const int64_t parts = ceil_div(length, task_rows);
+  const int64_t heads = rows.spec().sizes[1];
+  const int64_t parts = ceil_div(tensor == tensor_q ? problem.seqlen_q : problem.seqlen_k, task_rows);
 #pragma omp parallel for schedule(guided)
-  for (int64_t task = 0; task < spec.sizes[0] * heads * parts; ++task) {
+  for (int64_t task = 0; task < problem.batch * heads * parts; ++task) {
     const int64_t batch = task / parts / heads;
     const int64_t head = task / parts % heads;
     const int64_t first = task % parts * task_rows;
-    auto* const start =
-        reinterpret_cast<std::uint16_t*>(memory) + batch * spec.strides[0] + head * spec.strides[1];
     std::optional<SharpHead> sharp;
     if (pattern == Pattern::sharp && tensor != tensor_v) {
       sharp.emplace(problem, random[tensor_k], batch, head / (heads / problem.kv_heads));
     }
-    std::vector<float> row(spec.row_length());
-    for (int64_t position = first; position < std::min(first + task_rows, length); ++position) {
+    std::vector<float> row(rows.spec().row_length());
+    for (int64_t position = first; position < first + task_rows; ++position) {
+      std::uint16_t* const to = rows.find(batch, head, position);
+      if (to == nullptr) continue;
       if (!sharp) {
         random[tensor][batch][head][position].fill_normal(row);
       } else if (tensor == tensor_q) {
@@ -49,14 +49,15 @@ void generate_tensor(const Problem& problem, Pattern pattern, AttentionTensor te
       } else {
         sharp->fill_key(position, row);
       }
-      narrow_row(row, spec.dtype, start + position * spec.strides[2]);
+      narrow_row(row, problem.dtype, to);
     }
   }
 }
 
 /// Each sink weighs about as much as the keys of a row together, so that a mistake in it shows.
 void generate_sinks(const Problem& problem, Pattern pattern, float* sinks) {
-  const auto keys = reference::visible_keys(problem, problem.seqlen_q - 1);
+  const reference::Sequence sequence(problem, 0);
+  const auto keys = sequence.visible_keys(sequence.queries - 1);
   const double centre = pattern == Pattern::sharp ? SharpHead::peak_score(problem)
                                                   : std::log1p(keys.end - keys.first);
   for (int64_t head = 0; head < problem.heads; ++head) {
@@ -67,12 +68,13 @@ void generate_sinks(const Problem& problem, Pattern pattern, float* sinks) {
 }  // namespace
 
 void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensors) {
+  reference::lay_out_batch(problem, tensors);
   for (const AttentionTensor tensor : {tensor_q, tensor_k, tensor_v}) {
-    generate_tensor(problem, pattern, tensor, tensors[tensor]);
+    generate_tensor(problem, pattern, tensor, tensors);
   }
   if (problem.sinks) {
     generate_sinks(problem, pattern, reinterpret_cast<float*>(tensors[tensor_o + 1]));
   }
 }
 
-}  // namespace fmha
+}  // namespace fmha::reference::attention

@@ -7,14 +7,14 @@
 #include <tuple>
 
 #include "reference/block.hpp"
+#include "reference/op_reference.hpp"
 
-namespace fmha {
+namespace fmha::reference::attention {
 namespace {
 
 using std::int64_t;
 
 constexpr int64_t block_rows = 128;
-constexpr int64_t most_checked_flops = 1'000'000'000'000;
 
 auto* fastest_attend() {
 #ifdef FMHA_HAS_AVX2_BUILD
@@ -31,26 +31,24 @@ struct Query {
   int64_t position;
 };
 
-int64_t offset_of(const TensorSpec& spec, int64_t batch, int64_t head, int64_t position) {
-  return batch * spec.strides[0] + head * spec.strides[1] + position * spec.strides[2];
-}
-
 int64_t row_of(const TensorSpec& spec, const Query& query) {
-  return offset_of(spec, query.batch, query.head, query.position) / spec.row_length();
+  return spec.offset_of(query.batch, query.head, query.position) / spec.row_length();
 }
 
 Query query_at(const TensorSpec& spec, int64_t row) {
-  const auto index = [&](int axis) {
-    return row * spec.row_length() / spec.strides[axis] % spec.sizes[axis];
-  };
-  return {index(0), index(1), index(2)};
+  const auto [batch, head, position] = spec.place_of(row);
+  return {batch, head, position};
 }
 
 /// A problem with its tensors.
 class Computation {
  public:
-  Computation(const Problem& problem, HostTensors tensors, Expected expected)
-      : problem_(problem), specs_(tensors_of(problem)), tensors_(tensors), expected_(expected) {}
+  Computation(const Problem& problem, HostTensors tensors, std::span<const Expected> expected)
+      : problem_(problem),
+        specs_(tensors_of(problem)),
+        side_(side_tensors_of(problem)),
+        tensors_(tensors),
+        expected_(expected) {}
 
   [[nodiscard]] int64_t group_size() const { return problem_.heads / problem_.kv_heads; }
   [[nodiscard]] int64_t kv_head_of(const Query& query) const { return query.head / group_size(); }
@@ -59,44 +57,59 @@ class Computation {
   void attend(std::span<const Query> queries) const {
     std::vector<reference::Row> rows;
     rows.reserve(queries.size());
-    for (const Query& query : queries) {
-      const int64_t row = row_of(specs_[tensor_o], query);
-      rows.push_back({.query = input(tensor_q, query.batch, query.head, query.position),
-                      .keys = reference::visible_keys(problem_, query.position),
-                      .sink = sink_of(query.head),
-                      .output = expected_.values + row * problem_.head_dim_v,
-                      .tolerance = expected_.tolerance + row});
-    }
+    for (const Query& query : queries) rows.push_back(row_for(query));
     const Query& any = queries.front();
     fastest_attend()({.dtype = problem_.dtype,
                       .head_dim = problem_.head_dim,
                       .head_dim_v = problem_.head_dim_v,
                       .scale = static_cast<float>(softmax_scale(problem_)),
                       .softcap = static_cast<float>(problem_.softcap.value_or(0)),
-                      .k = input(tensor_k, any.batch, kv_head_of(any), 0),
-                      .k_stride = specs_[tensor_k].strides[2],
-                      .v = input(tensor_v, any.batch, kv_head_of(any), 0),
-                      .v_stride = specs_[tensor_v].strides[2],
+                      .k = rows_for(tensor_k, any),
+                      .v = rows_for(tensor_v, any),
                       .rows = rows.data(),
-                      .row_count = std::ssize(rows)});
+                      .row_count = std::ssize(rows),
+                      .pages = pages_of(any.batch),
+                      .page_size = problem_.page_size.value_or(0)});
   }
 
  private:
-  [[nodiscard]] const std::uint16_t* input(AttentionTensor tensor, int64_t batch, int64_t head,
-                                           int64_t position) const {
+  [[nodiscard]] const std::uint16_t* input(AttentionTensor tensor, const Query& place) const {
     return reinterpret_cast<const std::uint16_t*>(tensors_[tensor]) +
-           offset_of(specs_[tensor], batch, head, position);
+           specs_[tensor].offset_of(place.batch, place.head, place.position);
   }
 
-  [[nodiscard]] float sink_of(int64_t head) const {
-    return problem_.sinks ? reinterpret_cast<const float*>(tensors_[tensor_o + 1])[head]
-                          : -std::numeric_limits<float>::infinity();
+  [[nodiscard]] reference::Row row_for(const Query& query) const {
+    const int64_t index = row_of(specs_[tensor_o], query);
+    reference::Row row{
+        .query = input(tensor_q, query),
+        .keys = reference::Sequence(problem_, query.batch).visible_keys(query.position),
+        .sink = side_.sinks ? reinterpret_cast<const float*>(tensors_[*side_.sinks])[query.head]
+                            : -std::numeric_limits<float>::infinity(),
+        .output = expected_[0].values + index * problem_.head_dim_v,
+        .tolerance = expected_[0].tolerance + index};
+    if (side_.lse) {
+      row.lse = expected_[1].values + row_of(specs_[*side_.lse], query);
+      row.lse_tolerance = expected_[1].tolerance + row_of(specs_[*side_.lse], query);
+    }
+    return row;
+  }
+
+  [[nodiscard]] reference::Rows rows_for(AttentionTensor tensor, const Query& query) const {
+    return {input(tensor, {side_.page_table ? 0 : query.batch, kv_head_of(query), 0}),
+            specs_[tensor].strides[2], specs_[tensor].strides[0]};
+  }
+
+  [[nodiscard]] const std::int32_t* pages_of(int64_t batch) const {
+    if (!side_.page_table) return nullptr;
+    return reinterpret_cast<const std::int32_t*>(tensors_[*side_.page_table]) +
+           batch * specs_[*side_.page_table].row_length();
   }
 
   const Problem& problem_;
   std::vector<TensorSpec> specs_;
+  SideTensors side_;
   HostTensors tensors_;
-  Expected expected_;
+  std::span<const Expected> expected_;
 };
 
 }  // namespace
@@ -105,30 +118,24 @@ std::optional<std::string> reference_unsupported(const Problem& problem) {
   const auto lacks = [](const std::string& key, const std::string& feature) {
     return key + ": the reference does not compute " + feature;
   };
-  if (problem.op != OpKind::attention) return lacks("op", std::string(name_of(problem.op)));
-  if (!problem.seqlens_q.empty()) return lacks("seqlens_q", "ragged batches");
-  if (!problem.seqlens_k.empty()) return lacks("seqlens_k", "ragged batches");
-  if (problem.page_size) return lacks("page_size", "paged KV");
-  if (problem.lse) return lacks("lse", "the log-sum-exp output");
   return std::nullopt;
 }
-
-bool is_fully_checked(const Problem& problem) { return flops_of(problem) <= most_checked_flops; }
 
 std::vector<int64_t> sample_rows(const Problem& problem) {
   constexpr int64_t smallest_tile = 64;
   const TensorSpec output = tensors_of(problem)[tensor_o];
   const int64_t heads = problem.batch * problem.heads;
   const int64_t tiles = ceil_div(problem.seqlen_q, smallest_tile);
-  const int64_t last = problem.seqlen_q - 1;
   std::vector<int64_t> rows;
   // Tiles are dealt out to the heads until every tile and every head has had a turn.
   for (int64_t turn = 0; turn < std::max(heads, tiles); ++turn) {
     const int64_t head = turn % heads;
+    const int64_t last =
+        std::max<int64_t>(reference::Sequence(problem, head / problem.heads).queries - 1, 0);
     const int64_t start = turn % tiles * smallest_tile;
     for (const int64_t position : {int64_t{0}, start, start + smallest_tile - 1, last}) {
-      rows.push_back(
-          row_of(output, {head / problem.heads, head % problem.heads, std::min(position, last)}));
+      rows.push_back(row_of(output, {head / problem.heads, head % problem.heads,
+                                     std::min(position, problem.seqlen_q - 1)}));
     }
   }
   std::sort(rows.begin(), rows.end());
@@ -138,7 +145,7 @@ std::vector<int64_t> sample_rows(const Problem& problem) {
 
 void compute_reference(const Problem& problem, HostTensors tensors,
                        std::span<const Expected> expected, const std::stop_token& stop) {
-  const Computation computation(problem, tensors, expected.front());
+  const Computation computation(problem, tensors, expected);
   // A block takes every head of a group at each position, so that they share the work on K and V.
   const int64_t group = computation.group_size();
   const int64_t rows = problem.seqlen_q * group;
@@ -160,7 +167,7 @@ void compute_reference(const Problem& problem, HostTensors tensors,
 void compute_reference_rows(const Problem& problem, HostTensors tensors,
                             std::span<const Expected> expected, std::span<const int64_t> rows,
                             const std::stop_token& stop) {
-  const Computation computation(problem, tensors, expected.front());
+  const Computation computation(problem, tensors, expected);
   const TensorSpec output = tensors_of(problem)[tensor_o];
   const auto keys_of = [&](const Query& query) {
     return std::tuple(query.batch, computation.kv_head_of(query));
@@ -184,4 +191,7 @@ void compute_reference_rows(const Problem& problem, HostTensors tensors,
   }
 }
 
-}  // namespace fmha
+const OpReference op{reference_unsupported, generate_inputs, sample_rows, compute_reference,
+                     compute_reference_rows};
+
+}  // namespace fmha::reference::attention

@@ -72,7 +72,7 @@ TEST(Reference, PortableBuildFollowsTheToleranceRule) {
   float output = 0;
   float tolerance = 0;
   const reference::Row row{&query, {0, 2}, -INFINITY, &output, &tolerance};
-  reference::attend_portable({DType::fp16, 1, 1, 1, 0, k.data(), 1, v.data(), 1, &row, 1});
+  reference::attend_portable({DType::fp16, 1, 1, 1, 0, {k.data(), 1}, {v.data(), 1}, &row, 1});
   // The output is 1024 / (1 + e). In fp16, 1 / e is 1507 / 4096, which gives 275.43 and rounds to
   // 275.5; an ulp there is 0.25.
   EXPECT_NEAR(output, 275.39602, 1e-4);
@@ -141,11 +141,56 @@ TEST(Reference, NamesTheKeyItDoesNotSupport) {
     return reference_unsupported(problem).value_or("supported");
   };
   EXPECT_EQ(reason({.sinks = true, .layout = Layout::bshd}), "supported");
-  EXPECT_THAT(reason({.op = OpKind::swiglu}), testing::StartsWith("op"));
-  EXPECT_THAT(reason({.seqlens_q = {1, 2}}), testing::StartsWith("seqlens_q"));
-  EXPECT_THAT(reason({.seqlens_k = {1, 2}}), testing::StartsWith("seqlens_k"));
-  EXPECT_THAT(reason({.page_size = 16}), testing::StartsWith("page_size"));
-  EXPECT_THAT(reason({.lse = true}), testing::StartsWith("lse"));
+}
+
+TEST(Reference, GivesEachSequenceOfARaggedPagedBatchWhatItGetsAlone) {
+  const std::string rest =
+      "heads=2,kv_heads=1,head_dim=8,mask=causal,window=9,sinks=true,lse=true,";
+  const HostProblem batch(
+      parse_problem_key(rest + "seqlens_q=[3 7 0 4],seqlens_k=[40 5 6 0],page_size=4"));
+  const HostProblem dense(parse_problem_key(rest + "batch=4,seqlen_q=7,seqlen_k=40"),
+                          Pattern::normal);
+  read_inputs(batch.problem(), batch.tensors(), [&](auto specs, HostTensors to) {
+    for (std::size_t i = 0; i < specs.size(); ++i) {
+      if (specs[i].role == Role::input) std::copy_n(dense.tensors()[i], specs[i].bytes(), to[i]);
+    }
+  });
+  const std::vector<Answer> answers = batch.answers();
+
+  for (int64_t row = 0; row < dense.specs()[tensor_o].rows(); ++row) {
+    const auto [b, head, position] = dense.specs()[tensor_o].place_of(row);
+    const int64_t queries = batch.problem().seqlens_q[b];
+    const int64_t own_key = position + batch.problem().seqlens_k[b] - queries;
+    const auto at = [&](AttentionTensor tensor, int64_t index) {
+      return widen(dense.elements(tensor)[index], DType::fp16);
+    };
+    double total = std::exp(dense.sinks()[head]);
+    double first_feature = 0;
+    for (int64_t key = std::max<int64_t>(own_key - 8, 0); position < queries && key <= own_key;
+         ++key) {
+      double score = 0;
+      for (int i = 0; i < 8; ++i) score += at(tensor_q, 8 * row + i) * at(tensor_k, 8 * (40 * b + key) + i);
+      const double weight = std::exp(score / std::sqrt(8));
+      total += weight;
+      first_feature += weight * at(tensor_v, 8 * (40 * b + key));
+    }
+    EXPECT_NEAR(answers[0].values[8 * row], first_feature / total, 1e-5) << row;
+    EXPECT_NEAR(answers[1].values[row], std::log(total), 1e-5) << row;
+  }
+}
+
+TEST(Inputs, PagesAreShuffledAndWhatNoQueryNeedsIsNan) {
+  const HostProblem host(parse_problem_key("heads=1,head_dim=8,mask=causal,window=50,seqlen_q=1,"
+                                           "seqlens_k=[100 17],page_size=4"),
+                         Pattern::normal);
+  const auto* const table = reinterpret_cast<const std::int32_t*>(host.tensors().back());
+  // Keys 50 to 99 lie on pages 12 to 24.
+  EXPECT_THAT(std::vector(table, table + 12), Each(-1));
+  EXPECT_THAT(std::vector(table + 30, table + 50), Each(-1));
+  EXPECT_EQ(std::set(table + 12, table + 30).size(), 18);
+  EXPECT_FALSE(std::is_sorted(table + 12, table + 25));
+  EXPECT_EQ(std::ranges::count_if(host.values(tensor_v), [](float x) { return !std::isnan(x); }),
+            8 * (52 + 17));
 }
 
 TEST(Inputs, NormalPatternHasUnitVarianceAndNoCorrelation) {

@@ -1,0 +1,41 @@
+// Hands each problem to the reference of its op.
+
+#include "reference/op_reference.hpp"
+
+namespace fmha {
+namespace {
+
+constexpr std::int64_t most_checked_flops = 1'000'000'000'000;
+
+const reference::OpReference& op_of(const Problem& problem) {
+  return problem.op == OpKind::attention ? reference::attention::op : reference::fused::op;
+}
+
+}  // namespace
+
+void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensors) {
+  op_of(problem).generate_inputs(problem, pattern, tensors);
+}
+
+std::optional<std::string> reference_unsupported(const Problem& problem) {
+  return op_of(problem).reference_unsupported(problem);
+}
+
+bool is_fully_checked(const Problem& problem) { return flops_of(problem) <= most_checked_flops; }
+
+std::vector<std::int64_t> sample_rows(const Problem& problem) {
+  return op_of(problem).sample_rows(problem);
+}
+
+void compute_reference(const Problem& problem, HostTensors tensors,
+                       std::span<const Expected> expected, const std::stop_token& stop) {
+  op_of(problem).compute_reference(problem, tensors, expected, stop);
+}
+
+void compute_reference_rows(const Problem& problem, HostTensors tensors,
+                            std::span<const Expected> expected, std::span<const std::int64_t> rows,
+                            const std::stop_token& stop) {
+  op_of(problem).compute_reference_rows(problem, tensors, expected, rows, stop);
+}
+
+}  // namespace fmha
