@@ -1,38 +1,60 @@
 #include "device/backends.hpp"
 
-#include <stdexcept>
-
 #include "device/cpu/cpu_device.hpp"
 #include "device/cuda/cuda_device.hpp"
 #include "device/cuda/discovery.hpp"
+#include "device/cuda/driver.hpp"
 #include "device/cuda/nvrtc.hpp"
+#include "device/hip/discovery.hpp"
+#include "device/hip/hip_device.hpp"
+#include "device/hip/hiprtc.hpp"
+#include "device/hip/runtime.hpp"
 
 namespace fmha {
 
 std::vector<DeviceInfo> find_devices(DeviceKind kind) {
   if (kind == DeviceKind::cpu) return {open_cpu_device()->info()};
-  if (kind == DeviceKind::hip) throw std::runtime_error("this release has no HIP back end");
-  std::vector<DeviceInfo> devices{cuda::describe_device(0)};
-  for (int index = 1; index < cuda::device_count(); ++index) {
-    devices.push_back(cuda::describe_device(index));
-  }
-  std::ignore = cuda::compiler_version();
+  std::vector<DeviceInfo> devices{describe_gpu(kind, 0)};
+  const int count = kind == DeviceKind::hip ? hip::device_count() : cuda::device_count();
+  for (int index = 1; index < count; ++index) devices.push_back(describe_gpu(kind, index));
+  std::ignore = compiler_version(kind);
   return devices;
 }
 
-DeviceInfo find_architecture(std::string_view arch) { return cuda::describe_architecture(arch); }
+DeviceInfo find_architecture(std::string_view arch) {
+  return arch.starts_with("gfx") ? hip::describe_architecture(arch)
+                                 : cuda::describe_architecture(arch);
+}
+
+DeviceInfo describe_gpu(DeviceKind kind, int index) {
+  return kind == DeviceKind::hip ? hip::describe_device(index) : cuda::describe_device(index);
+}
 
 std::unique_ptr<Device> open_device(DeviceKind kind, int index) {
   if (kind == DeviceKind::cpu) return open_cpu_device();
-  return cuda::open_device(cuda::describe_device(index));
+  const DeviceInfo info = describe_gpu(kind, index);
+  return kind == DeviceKind::hip ? hip::open_device(info) : cuda::open_device(info);
 }
 
-Binary compile_for(DeviceKind /*kind*/, const Program& program) {
-  return cuda::compile_cached(program);
+const gpu::Runtime& runtime_of(DeviceKind kind) {
+  if (kind == DeviceKind::hip) return hip::runtime();
+  return cuda::driver();
 }
 
-Resources resources_of(DeviceKind /*kind*/, const Binary& binary) {
-  return cuda::resources_in(binary.log);
+std::string compiler_version(DeviceKind kind) {
+  return kind == DeviceKind::hip ? hip::compiler_version() : cuda::compiler_version();
+}
+
+std::string compile_target(const DeviceInfo& device) {
+  return device.kind == DeviceKind::hip ? device.id.arch : cuda::compile_target(device);
+}
+
+Binary compile_for(DeviceKind kind, const Program& program) {
+  return kind == DeviceKind::hip ? hip::compile_cached(program) : cuda::compile_cached(program);
+}
+
+Resources resources_of(DeviceKind kind, const Binary& binary) {
+  return kind == DeviceKind::hip ? hip::resources_in(binary.log) : cuda::resources_in(binary.log);
 }
 
 }  // namespace fmha

@@ -15,12 +15,12 @@ struct SourceFile {
 struct Program {
   std::vector<SourceFile> files;
   std::vector<std::string> options;  ///< The parameters, as -D definitions.
-  std::string target;                ///< "sm_90a"
+  std::string target;                ///< "sm_90a", "gfx942"
 };
 
 struct Binary {
   std::string image;     ///< What the driver loads.
-  std::string assembly;  ///< PTX.
+  std::string assembly;  ///< PTX, or AMD's instructions.
   std::string log;
 };
 

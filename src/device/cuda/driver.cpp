@@ -9,12 +9,32 @@ const Driver& driver() {
   return loaded;
 }
 
-void check(Error error, const char* what) {
+void check(Error error, const char* what) { driver().check(error, what); }
+
+void Driver::check(Error error, const char* what) const {
   if (error == 0) return;
   const char* text = nullptr;
-  driver().error_string(error, &text);
+  error_string(error, &text);
   throw std::runtime_error(
       fmt::format("{}: {} (CUDA error {})", what, text != nullptr ? text : "unknown error", error));
+}
+
+Error Driver::copy(void* to, const void* from, std::size_t bytes, Handle stream) const {
+  return copy_async(to, from, bytes, stream);
+}
+
+Error Driver::allow_shared_bytes(Handle function, int bytes) const {
+  constexpr int max_dynamic_shared_bytes = 8;
+  return function_set(function, max_dynamic_shared_bytes, bytes);
+}
+
+Error Driver::launch(Handle function, const gpu::Geometry& geometry, unsigned shared_bytes,
+                     Handle stream, const void* const* parameters) const {
+  const auto& [grid, block, blocks_in_cluster] = geometry;
+  LaunchAttribute cluster{LaunchAttribute::cluster_dimension, {blocks_in_cluster, 1, 1}};
+  const unsigned attributes = blocks_in_cluster > 1 ? 1 : 0;
+  const LaunchConfig config{grid, block, shared_bytes, stream, &cluster, attributes};
+  return launch_kernel(&config, function, parameters, nullptr);
 }
 
 }  // namespace fmha::cuda

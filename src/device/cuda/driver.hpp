@@ -1,19 +1,16 @@
 #pragma once
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
-#include <memory>
 
-#include "device/shared_library.hpp"
+#include "device/gpu/runtime.hpp"
 
-// The part of the CUDA driver's interface that is used here. It is declared rather than included,
-// so that the project builds with no CUDA installed; the driver keeps it stable.
+// The part of the CUDA driver's interface that is used here and that HIP does not share.
 
 namespace fmha::cuda {
 
-using Error = int;
-using Handle = void*;  ///< A context, stream, event, module, function or graph.
+using gpu::Error;
+using gpu::Handle;
+using gpu::Owned;
 
 enum class DeviceAttribute : int {
   clock_khz = 13,
@@ -42,36 +39,27 @@ struct LaunchConfig {
   unsigned attribute_count;
 };
 
-struct Driver {
-  SharedLibrary library{{"libcuda.so.1"}, "an NVIDIA driver is needed"};
+struct Driver final : gpu::Runtime {
+  Driver() : Runtime(DeviceKind::cuda, {{"libcuda.so.1"}, "an NVIDIA driver is needed"}) {}
 
-  Error (*init)(unsigned) = library["cuInit"];
+  void check(Error error, const char* what) const override;
+  Error copy(void* to, const void* from, std::size_t bytes, Handle stream) const override;
+  Error allow_shared_bytes(Handle function, int bytes) const override;
+  Error launch(Handle function, const gpu::Geometry& geometry, unsigned shared_bytes, Handle stream,
+               const void* const* parameters) const override;
+
   Error (*error_string)(Error, const char**) = library["cuGetErrorString"];
-  Error (*version)(int*) = library["cuDriverGetVersion"];
 
-  Error (*device_count)(int*) = library["cuDeviceGetCount"];
   Error (*device_name)(char*, int, int) = library["cuDeviceGetName"];
   Error (*device_attribute)(int*, DeviceAttribute, int) = library["cuDeviceGetAttribute"];
   Error (*device_memory)(std::size_t*, int) = library["cuDeviceTotalMem_v2"];
-  Error (*device_bus_id)(char*, int, int) = library["cuDeviceGetPCIBusId"];
 
   Error (*context_retain)(Handle*, int) = library["cuDevicePrimaryCtxRetain"];
   Error (*context_release)(int) = library["cuDevicePrimaryCtxRelease_v2"];
   Error (*context_set)(Handle) = library["cuCtxSetCurrent"];
 
-  Error (*allocate)(void**, std::size_t) = library["cuMemAlloc_v2"];
-  Error (*free)(void*) = library["cuMemFree_v2"];
-  Error (*copy)(void*, const void*, std::size_t, Handle) = library["cuMemcpyAsync"];
-  Error (*fill)(void*, unsigned char, std::size_t, Handle) = library["cuMemsetD8Async"];
-
-  Error (*stream_create)(Handle*, unsigned) = library["cuStreamCreate"];
-  Error (*stream_destroy)(Handle) = library["cuStreamDestroy_v2"];
-  Error (*stream_wait)(Handle) = library["cuStreamSynchronize"];
-
-  Error (*event_create)(Handle*, unsigned) = library["cuEventCreate"];
-  Error (*event_destroy)(Handle) = library["cuEventDestroy_v2"];
+  Error (*copy_async)(void*, const void*, std::size_t, Handle) = library["cuMemcpyAsync"];
   Error (*event_record)(Handle, Handle, unsigned) = library["cuEventRecordWithFlags"];
-  Error (*event_elapsed_ms)(float*, Handle, Handle) = library["cuEventElapsedTime"];
 
   Error (*capture_begin)(Handle, int) = library["cuStreamBeginCapture_v2"];
   Error (*capture_end)(Handle, Handle*) = library["cuStreamEndCapture"];
@@ -82,12 +70,9 @@ struct Driver {
   Error (*graph_launch)(Handle, Handle) = library["cuGraphLaunch"];
   Error (*graph_exec_destroy)(Handle) = library["cuGraphExecDestroy"];
 
-  Error (*module_load)(Handle*, const void*) = library["cuModuleLoadData"];
-  Error (*module_unload)(Handle) = library["cuModuleUnload"];
-  Error (*module_function)(Handle*, Handle, const char*) = library["cuModuleGetFunction"];
   Error (*function_set)(Handle, int, int) = library["cuFuncSetAttribute"];
-  Error (*launch)(const LaunchConfig*, Handle, const void* const*,
-                  void**) = library["cuLaunchKernelEx"];
+  Error (*launch_kernel)(const LaunchConfig*, Handle, const void* const*,
+                         void**) = library["cuLaunchKernelEx"];
 
   Error (*encode_tensor_map)(void* map, int type, unsigned rank, void* data,
                              const std::uint64_t* sizes, const std::uint64_t* stride_bytes,
@@ -101,8 +86,5 @@ struct Driver {
 
 /// Throws std::runtime_error, "<what>: <the driver's words>", unless the call succeeded.
 void check(Error error, const char* what);
-
-/// Owns a handle, given the driver's function that destroys it.
-using Owned = std::unique_ptr<void, Error (*)(Handle)>;
 
 }  // namespace fmha::cuda

@@ -1,20 +1,11 @@
 #include "device/cuda/graph_batch.hpp"
 
 namespace fmha::cuda {
-namespace {
-
-Owned make_event() {
-  Handle event = nullptr;
-  check(driver().event_create(&event, 0), "creating an event");
-  return {event, driver().event_destroy};
-}
-
-}  // namespace
 
 GraphBatch::GraphBatch(Handle stream, const std::function<void(int)>& launch, int calls)
     : stream_(stream),
-      start_(make_event()),
-      stop_(make_event()),
+      start_(driver().make_event(0)),
+      stop_(driver().make_event(0)),
       graph_(nullptr, driver().graph_exec_destroy) {
   constexpr int thread_local_capture = 1;
   constexpr unsigned record_in_graph = 1;
@@ -34,10 +25,7 @@ GraphBatch::GraphBatch(Handle stream, const std::function<void(int)>& launch, in
 
 double GraphBatch::run_us() {
   check(driver().graph_launch(graph_.get(), stream_), "launching a graph");
-  check(driver().stream_wait(stream_), "running the kernel");
-  float milliseconds = 0;
-  check(driver().event_elapsed_ms(&milliseconds, start_.get(), stop_.get()), "reading the time");
-  return 1e3 * milliseconds;
+  return driver().elapsed_us(stream_, start_.get(), stop_.get());
 }
 
 }  // namespace fmha::cuda

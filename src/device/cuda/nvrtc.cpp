@@ -5,10 +5,8 @@
 
 #include <cstdlib>
 #include <filesystem>
-#include <memory>
 
-#include "device/compile_cache.hpp"
-#include "device/shared_library.hpp"
+#include "device/gpu/rtc.hpp"
 #include "problem/text.hpp"
 
 namespace fmha::cuda {
@@ -27,24 +25,8 @@ std::vector<std::string> candidates() {
   return files;
 }
 
-struct Nvrtc {
-  using GetSize = int (*)(void*, std::size_t*);
-  using GetText = int (*)(void*, char*);
-
-  SharedLibrary library{candidates(),
-                        "CUDA kernels need NVRTC 12 or later: install it, or set FMHA_NVRTC to it"};
+struct Nvrtc : gpu::Rtc {
   int (*version)(int*, int*) = library["nvrtcVersion"];
-  const char* (*error_string)(int) = library["nvrtcGetErrorString"];
-  int (*create)(void**, const char*, const char*, int, const char* const*,
-                const char* const*) = library["nvrtcCreateProgram"];
-  int (*destroy)(void**) = library["nvrtcDestroyProgram"];
-  int (*compile)(void*, int, const char* const*) = library["nvrtcCompileProgram"];
-  GetSize log_size = library["nvrtcGetProgramLogSize"];
-  GetText log = library["nvrtcGetProgramLog"];
-  GetSize ptx_size = library["nvrtcGetPTXSize"];
-  GetText ptx = library["nvrtcGetPTX"];
-  GetSize cubin_size = library["nvrtcGetCUBINSize"];
-  GetText cubin = library["nvrtcGetCUBIN"];
 
   [[nodiscard]] std::pair<int, int> release_numbers() const {
     std::pair<int, int> numbers;
@@ -59,7 +41,9 @@ struct Nvrtc {
 
 const Nvrtc& nvrtc() {
   static const Nvrtc loaded = [] {
-    Nvrtc api;
+    Nvrtc api{{"nvrtc",
+               {candidates(),
+                "CUDA kernels need NVRTC 12 or later: install it, or set FMHA_NVRTC to it"}}};
     // NVRTC opens its built-ins by name, which fails off the loader's path unless they are loaded.
     const auto builtins = std::filesystem::path(api.library.path())
                               .replace_filename("libnvrtc-builtins.so." + api.release());
@@ -67,20 +51,6 @@ const Nvrtc& nvrtc() {
     return api;
   }();
   return loaded;
-}
-
-std::string fetch(void* program, Nvrtc::GetSize get_size, Nvrtc::GetText get) {
-  std::size_t size = 0;
-  get_size(program, &size);
-  std::string bytes(size, '\0');
-  if (size > 0) get(program, bytes.data());
-  return bytes;
-}
-
-std::string fetch_text(void* program, Nvrtc::GetSize get_size, Nvrtc::GetText get) {
-  std::string text = fetch(program, get_size, get);
-  if (text.ends_with('\0')) text.pop_back();
-  return text;
 }
 
 /// The number that stands before `words` in the log, or 0.
@@ -99,38 +69,16 @@ std::string compiler_version() {
 }
 
 Binary compile(const Program& program) {
-  const Nvrtc& api = nvrtc();
-  std::vector<const char*> names;
-  std::vector<const char*> texts;
-  for (const SourceFile& file : program.files) {
-    names.push_back(file.name.c_str());
-    texts.push_back(file.text.c_str());
-  }
-  void* handle = nullptr;
-  int error = api.create(&handle, texts[0], names[0], static_cast<int>(names.size()) - 1,
-                         texts.data() + 1, names.data() + 1);
-  if (error != 0) throw CompileError(api.error_string(error));
-  const std::unique_ptr<void*, int (*)(void**)> owner(&handle, api.destroy);
-
-  const std::string target = "--gpu-architecture=" + program.target;
-  std::vector<const char*> options{target.c_str(), "--std=c++20", "--ptxas-options=-v"};
+  std::vector<std::string> options{"--gpu-architecture=" + program.target, "--std=c++20",
+                                   "--ptxas-options=-v"};
   // With a driver present, NVRTC 12.9 and later keep a cache whose hits come without ptxas's log.
-  if (api.release_numbers() >= std::pair{12, 9}) options.push_back("--no-cache");
-  for (const std::string& option : program.options) options.push_back(option.c_str());
-  error = api.compile(handle, static_cast<int>(options.size()), options.data());
-  std::string log = fetch_text(handle, api.log_size, api.log);
-  if (error != 0) throw CompileError(log.empty() ? api.error_string(error) : log);
-  return {fetch(handle, api.cubin_size, api.cubin), fetch_text(handle, api.ptx_size, api.ptx),
-          std::move(log)};
+  if (nvrtc().release_numbers() >= std::pair{12, 9}) options.emplace_back("--no-cache");
+  const gpu::Compilation compiled(nvrtc(), program, std::move(options));
+  return {compiled.bytes("CUBIN"), compiled.text("PTX"), compiled.log()};
 }
 
 Binary compile_cached(const Program& program) {
-  const CompileCache cache(CompileCache::default_folder());
-  const std::string key = CompileCache::key(program, compiler_version());
-  if (std::optional<Binary> cached = cache.find(key)) return *std::move(cached);
-  Binary binary = compile(program);
-  cache.store(key, binary);
-  return binary;
+  return gpu::compile_cached(program, compiler_version(), compile);
 }
 
 Resources resources_in(const std::string& log) {
