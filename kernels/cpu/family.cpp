@@ -91,7 +91,7 @@ class FlashKernel final : public Kernel {
       // finds those in its own cache; one that takes fewer shares the last tasks more evenly.
 #pragma omp for schedule(dynamic, occupancy_) nowait
       for (int64_t task = 0; task < tasks; ++task) {
-        cpu::run_task(plan_, arguments.tensors, task, scratch);
+        cpu::run_task(plan_, arguments, task, scratch);
       }
     }
   }
@@ -120,10 +120,6 @@ class FlashFamily final : public Family {
   [[nodiscard]] std::optional<std::string> unsupported(const Task& task) const override {
     const Problem& p = task.problem;
     if (p.op != OpKind::attention) return "op must be attention";
-    if (!p.seqlens_q.empty()) return "seqlens_q: ragged batches are not supported";
-    if (!p.seqlens_k.empty()) return "seqlens_k: ragged batches are not supported";
-    if (p.page_size) return "page_size: paged KV is not supported";
-    if (p.lse) return "lse: the log-sum-exp output is not supported";
     if (auto why = off_the_grid("head_dim", p.head_dim, head_dim_step, largest_head_dim))
       return why;
     return off_the_grid("head_dim_v", p.head_dim_v, head_dim_step, largest_head_dim);

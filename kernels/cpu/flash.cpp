@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "device/cpu/simd_targets.hpp"
+#include "kernels/cpu/sequence.hpp"
 
 // Highway includes this file again for each target.
 #undef HWY_TARGET_INCLUDE
@@ -28,20 +29,30 @@ static_assert(widest_vector % lanes == 0 && widest_panel % panel_width == 0,
 template <typename Half>
 class QueryTile {
  public:
-  QueryTile(const Plan& plan, std::span<const TensorView> tensors, int64_t task,
-            const Scratch& scratch)
+  QueryTile(const Plan& plan, const Arguments& arguments, int64_t task, const Scratch& scratch)
       : plan_(plan),
         problem_(plan.problem),
-        tensors_(tensors),
         scratch_(scratch),
-        batch_(task / plan.tasks_per_kv_head() / problem_.kv_heads),
+        sequence_(problem_, arguments, task / plan.tasks_per_kv_head() / problem_.kv_heads),
         kv_head_(task / plan.tasks_per_kv_head() % problem_.kv_heads),
         // Last tile first: under a causal mask that leaves the short tasks for the end.
         first_query_((plan.tasks_per_kv_head() - 1 - task % plan.tasks_per_kv_head()) *
                      plan.tile_m),
-        queries_(std::min(plan.tile_m, plan.queries_per_kv_head() - first_query_)) {}
+        rows_(std::min(plan.tile_m, plan.queries_per_kv_head() - first_query_)),
+        queries_(std::clamp<int64_t>(sequence_.queries() * plan.group() - first_query_, 0, rows_)) {
+  }
 
   void run() const {
+    if (queries_ > 0) attend();
+    for (int64_t row = queries_; row < rows_; ++row) {
+      const Place place = place_of(row);
+      std::fill_n(row_of(tensor_o, place), problem_.head_dim_v, Half{});
+      sequence_.store_lse(place, sequence_.sink(place.head));
+    }
+  }
+
+ private:
+  void attend() const {
     // Spare lanes of the last vector repeat the last query, and are never stored.
     for (int64_t query = 0; query < ceil_div(queries_, lanes) * lanes; ++query) load_query(query);
     std::fill_n(scratch_.outputs, queries_ * plan_.output_stride(), 0.0F);
@@ -58,25 +69,17 @@ class QueryTile {
     for (int64_t query = 0; query < queries_; ++query) store_output(query);
   }
 
- private:
-  struct Place {
-    int64_t head;
-    int64_t position;
-  };
-
   [[nodiscard]] Place place_of(int64_t query) const {
-    const int64_t index = first_query_ + std::min(query, queries_ - 1);
+    const int64_t index = first_query_ + query;
     return {kv_head_ * plan_.group() + index % plan_.group(), index / plan_.group()};
   }
 
   [[nodiscard]] Half* row_of(AttentionTensor tensor, Place place) const {
-    const auto& [data, strides] = tensors_[tensor];
-    return static_cast<Half*>(data) + batch_ * strides[0] + place.head * strides[1] +
-           place.position * strides[2];
+    return static_cast<Half*>(sequence_.row(tensor, place));
   }
 
   void load_query(int64_t query) const {
-    const Place place = place_of(query);
+    const Place place = place_of(std::min(query, queries_ - 1));
     const auto scale = static_cast<float>(softmax_scale(problem_) * std::numbers::log2e);
     float* const row = scratch_.keys;  // Free until the first tile is loaded.
     widen_row(row_of(tensor_q, place), problem_.head_dim, row);
@@ -84,17 +87,15 @@ class QueryTile {
     float* const column = scratch_.queries + (query - lane) * problem_.head_dim + lane;
     for (int64_t i = 0; i < problem_.head_dim; ++i) column[i * panel_width] = row[i] * scale;
 
-    int64_t diagonal = problem_.seqlen_k - 1;
-    if (problem_.mask == Mask::causal) diagonal -= problem_.seqlen_q - 1 - place.position;
+    int64_t diagonal = sequence_.keys() - 1;
+    if (problem_.mask == Mask::causal) diagonal -= sequence_.queries() - 1 - place.position;
     if (problem_.mask == Mask::causal_top_left) diagonal = place.position;
     const int64_t oldest = problem_.window ? diagonal - (*problem_.window - 1) : 0;
     scratch_.first_keys[query] = static_cast<std::int32_t>(std::max<int64_t>(oldest, 0));
-    scratch_.last_keys[query] =
-        static_cast<std::int32_t>(std::min(diagonal, problem_.seqlen_k - 1));
+    scratch_.last_keys[query] = static_cast<std::int32_t>(std::min(diagonal, sequence_.keys() - 1));
 
     // A sink is a first key with no value. The maximum is kept finite because -inf - -inf is NaN.
-    float sink = -INFINITY;
-    if (problem_.sinks) sink = static_cast<const float*>(tensors_[tensor_o + 1].data)[place.head];
+    const float sink = sequence_.sink(place.head);
     scratch_.maxima[query] = std::max(sink * std::numbers::log2e_v<float>, -FLT_MAX);
     scratch_.sums[query] = sink == -INFINITY ? 0 : 1;
   }
@@ -102,13 +103,12 @@ class QueryTile {
   void load_keys_and_values(int64_t tile, int64_t tile_end) const {
     const int64_t key_width = problem_.head_dim;
     const int64_t value_width = problem_.head_dim_v;
-    const Half* key = row_of(tensor_k, {kv_head_, tile});
-    const Half* value = row_of(tensor_v, {kv_head_, tile});
     for (int64_t i = 0; i < tile_end - tile; ++i) {
-      widen_row(key + i * tensors_[tensor_k].strides[2], key_width, scratch_.keys + i * key_width);
+      const Half* const value = row_of(tensor_v, {kv_head_, tile + i});
+      widen_row(row_of(tensor_k, {kv_head_, tile + i}), key_width, scratch_.keys + i * key_width);
       for (int64_t column = 0; column < value_width; column += panel_width) {
-        widen_row(value + i * tensors_[tensor_v].strides[2] + column,
-                  std::min(panel_width, value_width - column), value_panel(column, i));
+        widen_row(value + column, std::min(panel_width, value_width - column),
+                  value_panel(column, i));
       }
     }
   }
@@ -165,24 +165,26 @@ class QueryTile {
     const float sum = scratch_.sums[query];
     narrow_row(scratch_.outputs + query * plan_.output_stride(), problem_.head_dim_v,
                sum == 0 ? 0 : 1 / sum, row_of(tensor_o, place_of(query)));
+    if (!problem_.lse) return;
+    sequence_.store_lse(place_of(query),
+                        scratch_.maxima[query] * std::numbers::ln2_v<float> + std::log(sum));
   }
 
   const Plan& plan_;
   const Problem& problem_;
-  std::span<const TensorView> tensors_;
   Scratch scratch_;
-  int64_t batch_;
+  Sequence sequence_;
   int64_t kv_head_;
   int64_t first_query_;
-  int64_t queries_;
+  int64_t rows_;
+  int64_t queries_;  ///< The rows that are not padding.
 };
 
-void run_tile(const Plan& plan, std::span<const TensorView> tensors, int64_t task,
-              const Scratch& scratch) {
+void run_tile(const Plan& plan, const Arguments& arguments, int64_t task, const Scratch& scratch) {
   if (plan.problem.dtype == DType::bf16) {
-    QueryTile<hwy::bfloat16_t>(plan, tensors, task, scratch).run();
+    QueryTile<hwy::bfloat16_t>(plan, arguments, task, scratch).run();
   } else {
-    QueryTile<hwy::float16_t>(plan, tensors, task, scratch).run();
+    QueryTile<hwy::float16_t>(plan, arguments, task, scratch).run();
   }
 }
 
@@ -195,9 +197,9 @@ namespace fmha::cpu {
 
 HWY_EXPORT(run_tile);
 
-void run_task(const Plan& plan, std::span<const TensorView> tensors, std::int64_t task,
+void run_task(const Plan& plan, const Arguments& arguments, std::int64_t task,
               const Scratch& scratch) {
-  HWY_DYNAMIC_DISPATCH(run_tile)(plan, tensors, task, scratch);
+  HWY_DYNAMIC_DISPATCH(run_tile)(plan, arguments, task, scratch);
 }
 
 }  // namespace fmha::cpu

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
 #include "device/family.hpp"
 
@@ -50,7 +49,7 @@ struct Plan {
 };
 
 /// Computes one task's rows of the output.
-void run_task(const Plan& plan, std::span<const TensorView> tensors, std::int64_t task,
+void run_task(const Plan& plan, const Arguments& arguments, std::int64_t task,
               const Scratch& scratch);
 
 }  // namespace fmha::cpu

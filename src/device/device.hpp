@@ -25,7 +25,8 @@ struct Comparison {
 
 struct Difference {
   /// The lowest offset of an element that is not finite, whose expected value is not finite, or
-  /// that is further from it than its row's tolerance.
+  /// that is further from it than its row's tolerance. In fp32, minus infinity is right where it is
+  /// expected, or where nothing is: it is the log-sum-exp of a row that sees no key.
   std::optional<std::int64_t> first_wrong;
   double max_error = 0;  ///< The largest finite difference in the rows with a finite tolerance.
 };

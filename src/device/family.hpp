@@ -25,6 +25,13 @@ struct Arguments {
   std::span<const TensorView> tensors;  ///< In the order of tensors_of().
   void* workspace = nullptr;  ///< Zeroed before a kernel's first launch, then left to the kernel.
   void* stream = nullptr;     ///< The device's native stream; null on a CPU.
+  std::int64_t pages = 0;     ///< In a paged K and V, if not as many as tensors_of() says.
+
+  /// The address of a tensor that a problem may lack; null if it does.
+  template <typename Element>
+  [[nodiscard]] Element* side_tensor(std::optional<std::size_t> index) const {
+    return index ? static_cast<Element*>(tensors[*index].data) : nullptr;
+  }
 };
 
 struct CacheCounts {
@@ -57,8 +64,12 @@ class Family {
 
   [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual DeviceKind device_kind() const = 0;
-  /// A baseline runs only when asked for, and is never a winner.
+  /// A baseline is measured for comparison, and is never a winner.
   [[nodiscard]] virtual bool is_baseline() const { return false; }
+  /// Whether fmha-bench races this baseline on every shape it supports, without --baseline.
+  [[nodiscard]] virtual bool runs_unasked() const { return false; }
+  /// Whether the family is for the op at all. If not, its reason for refusing a shape is left out.
+  [[nodiscard]] virtual bool computes(OpKind op) const { return op == OpKind::attention; }
   /// Changes whenever the code that runs does, which makes stored results stale.
   [[nodiscard]] virtual std::string source_hash() const = 0;
   /// The name and version of what compiles the kernel.

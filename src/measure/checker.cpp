@@ -16,7 +16,9 @@ float* floats(const Buffer& buffer) { return reinterpret_cast<float*>(buffer.get
 
 float largest_magnitude(const float* values, std::int64_t count) {
   float largest = 0;
-  for (std::int64_t i = 0; i < count; ++i) largest = std::max(largest, std::abs(values[i]));
+  for (std::int64_t i = 0; i < count; ++i) {
+    if (std::isfinite(values[i])) largest = std::max(largest, std::abs(values[i]));
+  }
   return largest;
 }
 
@@ -77,6 +79,7 @@ void Checker::settle(const Output& output, const void* actual, std::int64_t offs
     for (std::int64_t i = 0; i < length; ++i) {
       const float error = std::abs(values[i] - expected[i]);
       if (std::isfinite(error) && error <= tolerance) continue;
+      if (values[i] == -INFINITY && expected[i] == -INFINITY) continue;
       return fmt::format("on {} inputs {} is {:.6g}, not {:.6g} ± {:.2g}", case_->name,
                          output.spec.describe_element(row * length + i), values[i], expected[i],
                          tolerance);
@@ -85,7 +88,10 @@ void Checker::settle(const Output& output, const void* actual, std::int64_t offs
   };
 
   if (std::isinf(tolerance)) {
-    compute_reference_rows(*problem_, case_->tensors, case_->expected, std::array{row});
+    const TensorSpec& first = outputs_.front().spec;
+    const auto [batch, head, position] = output.spec.place_of(row);
+    compute_reference_rows(*problem_, case_->tensors, case_->expected,
+                           std::array{first.offset_of(batch, head, position) / first.row_length()});
   }
   if (const auto fault = first_fault(actual, output.spec.dtype)) throw WrongResult(*fault);
   if (const auto fault = first_fault(output.values.get(), DType::fp32)) throw WrongWitness(*fault);
@@ -94,10 +100,12 @@ void Checker::settle(const Output& output, const void* actual, std::int64_t offs
 }
 
 void Checker::adopt_witness(std::span<const TensorView> tensors) {
-  const Output& output = outputs_.front();
+  for (const Output& output : outputs_) adopt_witness(output, tensors[output.index].data);
+}
+
+void Checker::adopt_witness(const Output& output, const void* actual) {
   const std::int64_t length = output.spec.row_length();
-  std::vector<float> values =
-      read(tensors[output.index].data, output.spec.dtype, 0, output.spec.elements());
+  std::vector<float> values = read(actual, output.spec.dtype, 0, output.spec.elements());
   std::vector<float> tolerance(output.host.tolerance, output.host.tolerance + output.spec.rows());
 
   // A tolerance goes with the row's magnitude. Two right outputs may err in opposite directions,

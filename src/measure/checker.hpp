@@ -52,6 +52,7 @@ class Checker {
     Buffer tolerance;
   };
 
+  void adopt_witness(const Output& output, const void* actual);
   void settle(const Output& output, const void* actual, std::int64_t offset);
   [[nodiscard]] std::vector<float> read(const void* data, DType dtype, std::int64_t first,
                                         std::int64_t count) const;

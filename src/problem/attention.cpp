@@ -70,28 +70,41 @@ void complete(Problem& p) {
       p.scale.reset();
   }
   require_countable({p.batch, p.heads, p.seqlen_q, p.seqlen_k, p.head_dim + p.head_dim_v});
+  if (p.page_size) {
+    require_countable({p.batch, p.kv_heads, *p.page_size, p.head_dim + p.head_dim_v});
+  }
 }
 
 std::vector<TensorSpec> tensors(const Problem& p) {
-  const auto laid_out = [&](std::string_view name, Role role, int64_t heads, int64_t length,
-                            int64_t width) {
+  const auto laid_out = [&](std::string_view name, Role role, Extents sizes) {
+    const auto [batch, heads, length, width] = sizes;
     if (p.layout == Layout::bhsd) {
-      return contiguous_tensor(name, role, p.dtype, {p.batch, heads, length, width});
+      return contiguous_tensor(name, role, p.dtype, {batch, heads, length, width});
     }
-    TensorSpec spec = contiguous_tensor(name, role, p.dtype, {p.batch, length, heads, width});
+    TensorSpec spec = contiguous_tensor(name, role, p.dtype, {batch, length, heads, width});
     std::swap(spec.sizes[1], spec.sizes[2]);
     std::swap(spec.strides[1], spec.strides[2]);
     return spec;
   };
-  std::vector specs{laid_out("q", Role::input, p.heads, p.seqlen_q, p.head_dim),
-                    laid_out("k", Role::input, p.kv_heads, p.seqlen_k, p.head_dim),
-                    laid_out("v", Role::input, p.kv_heads, p.seqlen_k, p.head_dim_v),
-                    laid_out("o", Role::output, p.heads, p.seqlen_q, p.head_dim_v)};
+  const int64_t page_size = p.page_size.value_or(p.seqlen_k);
+  const int64_t pages_each = ceil_div(p.seqlen_k, page_size);
+  const int64_t pages = p.batch * pages_each;
+  std::vector specs{laid_out("q", Role::input, {p.batch, p.heads, p.seqlen_q, p.head_dim}),
+                    laid_out("k", Role::input, {pages, p.kv_heads, page_size, p.head_dim}),
+                    laid_out("v", Role::input, {pages, p.kv_heads, page_size, p.head_dim_v}),
+                    laid_out("o", Role::output, {p.batch, p.heads, p.seqlen_q, p.head_dim_v})};
   if (p.sinks) specs.push_back(contiguous_tensor("sinks", Role::input, DType::fp32, {p.heads}));
   if (p.lse) {
     specs.push_back(
-        contiguous_tensor("lse", Role::output, DType::fp32, {p.batch, p.heads, p.seqlen_q}));
+        contiguous_tensor("lse", Role::output, DType::fp32, {p.batch, p.heads, p.seqlen_q, 1}));
+    specs.back().stored_shape.pop_back();
   }
+  const auto add_table = [&](std::string_view name, std::vector<int64_t> shape) {
+    specs.push_back(contiguous_tensor(name, Role::input, DType::int32, std::move(shape)));
+  };
+  if (!p.seqlens_q.empty()) add_table("seqlens_q", {p.batch});
+  if (!p.seqlens_k.empty()) add_table("seqlens_k", {p.batch});
+  if (p.page_size) add_table("page_table", {p.batch, pages_each});
   return specs;
 }
 
@@ -100,6 +113,7 @@ struct Extent {
   int64_t queries = 0;
   int64_t keys = 0;  ///< Those that some query sees.
   int64_t pairs = 0;
+  int64_t pages = 0;  ///< Those that hold such keys.
 };
 
 /// The sum of clamp(x, 0, cap) over all whole x up to `last`.
@@ -108,9 +122,13 @@ int64_t clamped_sum(int64_t last, int64_t cap) {
   return rising * (rising + 1) / 2 + std::max<int64_t>(last - cap, 0) * cap;
 }
 
+int64_t pages_between(const Problem& p, int64_t first, int64_t end) {
+  return p.page_size && first < end ? ceil_div(end, *p.page_size) - first / *p.page_size : 0;
+}
+
 Extent sequence_extent(const Problem& p, int64_t queries, int64_t keys) {
   if (queries == 0) return {};
-  if (p.mask == Mask::none) return {queries, keys, queries * keys};
+  if (p.mask == Mask::none) return {queries, keys, queries * keys, pages_between(p, 0, keys)};
   // Query i sees the keys below clamp(i + 1 + shift), less those below clamp(i + 1 + shift -
   // window).
   const auto keys_below = [&](int64_t shift) {
@@ -120,7 +138,8 @@ Extent sequence_extent(const Problem& p, int64_t queries, int64_t keys) {
   const int64_t window = p.window.value_or(queries + keys);
   const int64_t first = std::clamp<int64_t>(1 + shift - window, 0, keys);
   const int64_t end = std::clamp<int64_t>(queries + shift, 0, keys);
-  return {queries, end - first, keys_below(shift) - keys_below(shift - window)};
+  return {queries, end - first, keys_below(shift) - keys_below(shift - window),
+          pages_between(p, first, end)};
 }
 
 Extent batch_extent(const Problem& p) {
@@ -133,6 +152,7 @@ Extent batch_extent(const Problem& p) {
     total.queries += one.queries * repeats;
     total.keys += one.keys * repeats;
     total.pairs += one.pairs * repeats;
+    total.pages += one.pages * repeats;
   }
   return total;
 }
@@ -145,12 +165,20 @@ int64_t bytes(const Problem& p) {
   const Extent extent = batch_extent(p);
   const int64_t rows = p.heads * extent.queries + p.kv_heads * extent.keys;
   const int64_t floats = (p.sinks ? p.heads : 0) + (p.lse ? p.heads * extent.queries : 0);
+  const int64_t integers = std::ssize(p.seqlens_q) + std::ssize(p.seqlens_k) + extent.pages;
   return rows * (p.head_dim + p.head_dim_v) * element_bytes(p.dtype) +
-         floats * element_bytes(DType::fp32);
+         floats * element_bytes(DType::fp32) + integers * element_bytes(DType::int32);
 }
 
 }  // namespace
 
 const OpRules attention_rules{complete, tensors, flops, bytes};
+
+SideTensors side_tensors_of(const Problem& p) {
+  std::size_t next = tensor_o + 1;
+  const auto place = [&](bool used) { return used ? std::optional(next++) : std::nullopt; };
+  return {place(p.sinks), place(p.lse), place(!p.seqlens_q.empty()), place(!p.seqlens_k.empty()),
+          place(p.page_size.has_value())};
+}
 
 }  // namespace fmha

@@ -103,8 +103,9 @@ std::vector<Key> make_keys() {
       make_key<&Problem::gelu>("gelu", {geglu}),
       make_key<&Problem::write_residual>("write_residual", {rmsnorm_residual}),
   };
-  // fp32 is a type of side tensors, never of a problem.
-  for (Key& key : keys) std::erase(key.choices, name_of(DType::fp32));
+  for (const DType of_side_tensors : {DType::fp32, DType::int32}) {
+    for (Key& key : keys) std::erase(key.choices, name_of(of_side_tensors));
+  }
   return keys;
 }
 

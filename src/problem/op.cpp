@@ -67,7 +67,9 @@ Problem canonical(const Problem& problem) {
                        std::string(name_of(problem.op)) + "; remove it");
     }
   }
-  if (problem.dtype == DType::fp32) throw InputError("dtype (fp32) must be fp16 or bf16");
+  if (element_bytes(problem.dtype) != 2) {
+    throw InputError("dtype (" + std::string(name_of(problem.dtype)) + ") must be fp16 or bf16");
+  }
   Problem completed = problem;
   rules_of(problem).complete(completed);
   return completed;

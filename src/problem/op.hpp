@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,12 +31,33 @@ struct TensorSpec {
   [[nodiscard]] std::int64_t rows() const { return sizes[0] * sizes[1] * sizes[2]; }
   [[nodiscard]] std::int64_t elements() const { return rows() * row_length(); }
   [[nodiscard]] std::int64_t bytes() const { return elements() * element_bytes(dtype); }
+  /// Of the first element of a row.
+  [[nodiscard]] std::int64_t offset_of(std::int64_t batch, std::int64_t head,
+                                       std::int64_t position) const {
+    return batch * strides[0] + head * strides[1] + position * strides[2];
+  }
+  /// The batch, head and position of a row.
+  [[nodiscard]] std::array<std::int64_t, 3> place_of(std::int64_t row) const {
+    const auto index = [&](int axis) { return row * row_length() / strides[axis] % sizes[axis]; };
+    return {index(0), index(1), index(2)};
+  }
   /// "o[0, 3, 17, 5]", in the order of `stored_shape`.
   [[nodiscard]] std::string describe_element(std::int64_t offset) const;
 };
 
-/// Attention's tensors start with these. `sinks` (fp32, one a head) and `lse` follow where used.
+/// Attention's tensors start with these. In a ragged batch each sequence is padded to the longest.
+/// With paged KV, K and V hold pages in place of sequences, `page_size` positions each.
 enum AttentionTensor : std::size_t { tensor_q, tensor_k, tensor_v, tensor_o };
+
+/// Where the tensors that follow them stand, for those that the problem has.
+struct SideTensors {
+  std::optional<std::size_t> sinks;       ///< fp32, one a head.
+  std::optional<std::size_t> lse;         ///< fp32, dense (batch, head, position), in rows of one.
+  std::optional<std::size_t> seqlens_q;   ///< int32, one a sequence.
+  std::optional<std::size_t> seqlens_k;   ///< The same.
+  std::optional<std::size_t> page_table;  ///< int32, a row a sequence: its pages in order.
+};
+[[nodiscard]] SideTensors side_tensors_of(const Problem& problem);
 
 /// The problem with its defaults filled in, so that equal problems compare equal. Throws InputError
 /// if it is impossible; the message starts with the name of the key at fault.

@@ -42,9 +42,11 @@ KeyRange overlap(KeyRange a, KeyRange b) {
 
 /// The smallest range that holds every key that a row of the block sees.
 KeyRange keys_seen(const Block& block) {
-  KeyRange all = block.rows[0].keys;
-  for (Index r = 1; r < block.row_count; ++r) {
+  KeyRange all{0, 0};
+  for (Index r = 0; r < block.row_count; ++r) {
     const KeyRange keys = block.rows[r].keys;
+    if (size_of(keys) == 0) continue;
+    if (size_of(all) == 0) all = keys;
     all = {std::min(all.first, keys.first), std::max(all.end, keys.end)};
   }
   return all;
@@ -78,8 +80,8 @@ class Attention {
     for_each_seen_tile([&](KeyRange tile) {
       if (!keeps_scores()) score(tile);
       weigh(tile);
-      outputs_.noalias() += widened(block_.v, block_.v_stride, block_.head_dim_v, tile) *
-                            weights_.topRows(size_of(tile));
+      outputs_.noalias() +=
+          widened(block_.v, block_.head_dim_v, tile) * weights_.topRows(size_of(tile));
     });
     for (Index r = 0; r < block_.row_count; ++r) finish(r);
   }
@@ -96,10 +98,12 @@ class Attention {
     }
   }
 
-  Eigen::Block<MatrixXf> widened(const std::uint16_t* tensor, Index stride, Index width,
-                                 KeyRange tile) {
+  Eigen::Block<MatrixXf> widened(const Rows& tensor, Index width, KeyRange tile) {
     for (Index key = tile.first; key < tile.end; ++key) {
-      widen_row(tensor + key * stride, width, block_.dtype, &widened_(0, key - tile.first));
+      const Index page = block_.pages != nullptr ? block_.pages[key / block_.page_size] : 0;
+      const Index position = block_.pages != nullptr ? key % block_.page_size : key;
+      widen_row(tensor.data + page * tensor.page_stride + position * tensor.position_stride, width,
+                block_.dtype, &widened_(0, key - tile.first));
     }
     return widened_.topLeftCorner(width, size_of(tile));
   }
@@ -111,8 +115,7 @@ class Attention {
 
   void score(KeyRange tile) {
     auto scores = scores_of(tile);
-    scores.noalias() =
-        widened(block_.k, block_.k_stride, block_.head_dim, tile).transpose() * queries_;
+    scores.noalias() = widened(block_.k, block_.head_dim, tile).transpose() * queries_;
     scores *= block_.scale;
     if (block_.softcap > 0) scores = block_.softcap * (scores.array() / block_.softcap).tanh();
   }
@@ -146,15 +149,24 @@ class Attention {
     if (size_of(row.keys) == 0) {
       output.setZero();
       *row.tolerance = 0;
-      return;
+      return write_lse(row, row.sink);
     }
     const auto sum = static_cast<float>(sums_(r) + std::exp(double{row.sink} - largest_(r)));
+    write_lse(row, largest_(r) + std::log(sum));
     output = outputs_.col(r) / sum;
     auto rounded = outputs_.col(block_.row_count + r);
     rounded /= sum;
     round_all(rounded.data(), rounded.size(), block_.dtype, rounded.data());
     *row.tolerance = tolerated_multiple * (rounded - output).cwiseAbs().maxCoeff() +
                      ulp_at(output.cwiseAbs().maxCoeff(), block_.dtype);
+  }
+
+  /// An error in the logarithm is a relative error in the sum, which may be of rounded weights. The
+  /// second term is for the scores' own rounding.
+  void write_lse(const Row& row, float lse) const {
+    if (row.lse == nullptr) return;
+    *row.lse = lse;
+    *row.lse_tolerance = std::isinf(lse) ? 0 : ulp_at(1, block_.dtype) + std::abs(lse) * 0x1p-18F;
   }
 
   const Block& block_;

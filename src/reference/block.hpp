@@ -14,6 +14,15 @@ struct Row {
   float sink;  ///< Minus infinity if there is none.
   float* output;
   float* tolerance;
+  float* lse = nullptr;  ///< Null if it is not wanted.
+  float* lse_tolerance = nullptr;
+};
+
+/// K or V of one head. Without a page table, its keys are all on page 0.
+struct Rows {
+  const std::uint16_t* data;
+  std::int64_t position_stride;
+  std::int64_t page_stride = 0;
 };
 
 /// Some queries of one KV head. It is plain data because it passes between code built for different
@@ -24,12 +33,12 @@ struct Block {
   std::int64_t head_dim_v;
   float scale;
   float softcap;  ///< 0 if there is none.
-  const std::uint16_t* k;
-  std::int64_t k_stride;
-  const std::uint16_t* v;
-  std::int64_t v_stride;
+  Rows k;
+  Rows v;
   const Row* rows;
   std::int64_t row_count;
+  const std::int32_t* pages = nullptr;  ///< The sequence's row of the page table.
+  std::int64_t page_size = 0;
 };
 
 // The two builds of block.cpp. Each writes the output and the tolerance of every row.

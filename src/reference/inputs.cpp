@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference/op_reference.hpp"
 #include "reference/batch_layout.hpp"
+#include "reference/op_reference.hpp"
 #include "reference/random.hpp"
 #include "reference/rounding.hpp"
 #include "reference/sharp.hpp"
@@ -28,7 +28,8 @@ void generate_tensor(const Problem& problem, Pattern pattern, AttentionTensor te
   const reference::InputRows rows(problem, tensors, tensor);
   const Random random = seed[static_cast<std::uint64_t>(pattern)];
   const int64_t heads = rows.spec().sizes[1];
-  const int64_t parts = ceil_div(tensor == tensor_q ? problem.seqlen_q : problem.seqlen_k, task_rows);
+  const int64_t parts =
+      ceil_div(tensor == tensor_q ? problem.seqlen_q : problem.seqlen_k, task_rows);
 #pragma omp parallel for schedule(guided)
   for (int64_t task = 0; task < problem.batch * heads * parts; ++task) {
     const int64_t batch = task / parts / heads;

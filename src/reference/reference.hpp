@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <stop_token>
@@ -20,8 +21,14 @@ using HostTensors = std::span<std::byte* const>;
 enum class Pattern { normal, sharp };
 constexpr std::array<std::string_view, 2> names(Pattern) { return {"normal", "sharp"}; }
 
-/// Fills the inputs. Each value depends on the problem, the pattern and its position alone.
+/// Fills the inputs. Each value depends on the problem, the pattern and its position alone. The
+/// page table is shuffled. Padding, and pages that no query needs, are NaN.
 void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensors);
+
+/// Fills the inputs through `read`, which is asked for those of the problem without its lengths and
+/// pages. The lengths then come from the problem, and K and V are dealt out to shuffled pages.
+void read_inputs(const Problem& problem, HostTensors tensors,
+                 const std::function<void(std::span<const TensorSpec>, HostTensors)>& read);
 
 /// What one output should be, laid out as the output is.
 struct Expected {

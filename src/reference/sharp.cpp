@@ -5,8 +5,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "reference/visible_keys.hpp"
-
 namespace fmha::reference {
 namespace {
 
@@ -35,16 +33,17 @@ int64_t random_seam(KeyRange keys, int64_t tile, Random random) {
 
 SharpHead::SharpHead(const Problem& problem, Random seed, int64_t batch, int64_t kv_head)
     : problem_(problem),
+      sequence_(problem, batch),
       random_(seed[batch][kv_head]),
       batch_(batch),
       gain_(static_cast<float>(std::min(1 / std::sqrt(softmax_scale(problem)), largest_gain))) {
-  const KeyRange keys = visible_keys(problem, problem.seqlen_q - 1);
+  const KeyRange keys = sequence_.visible_keys(sequence_.queries - 1);
   landmarks_ = {keys.end - 1, keys.first, keys.end, keys.first - 1};
   for (const int64_t tile : tile_sizes) {
     const int64_t seam = random_seam(keys, tile, random_[head_seams][tile]);
     landmarks_.insert(landmarks_.end(), {seam - 1, seam});
   }
-  std::erase_if(landmarks_, [&](int64_t key) { return key < 0 || key >= problem.seqlen_k; });
+  std::erase_if(landmarks_, [&](int64_t key) { return key < 0 || key >= sequence_.keys; });
   landmarks_.resize(std::min(std::ssize(landmarks_), problem.head_dim / 2));
 }
 
@@ -77,10 +76,10 @@ void SharpHead::fill_key(int64_t key, std::span<float> row) const {
 
 void SharpHead::fill_query(int64_t head, int64_t position, std::span<float> row) const {
   std::fill(row.begin(), row.end(), 0.0F);
-  const KeyRange keys = visible_keys(problem_, position);
+  const KeyRange keys = sequence_.visible_keys(position);
   const Random random = random_[rows][head][position];
   const int64_t turn = batch_ * problem_.heads + head;
-  if (position < problem_.seqlen_q - 1) {
+  if (position < sequence_.queries - 1) {
     const int64_t seam = random_seam(keys, tile_sizes[random.below(tile_sizes.size())], random[0]);
     // A cycle of three does not fall into step with tiles.
     aim_at_edge(std::array{keys.end, seam, keys.first}[(turn + position) % 3], row);
@@ -98,7 +97,7 @@ void SharpHead::fill_query(int64_t head, int64_t position, std::span<float> row)
 void SharpHead::aim_at_edge(int64_t edge, std::span<float> row) const {
   float coded_keys = 0;
   for (const int64_t key : {edge - 1, edge}) {
-    if (key < 0 || key >= problem_.seqlen_k) continue;
+    if (key < 0 || key >= sequence_.keys) continue;
     if (const int64_t feature = feature_of(key); feature < std::ssize(landmarks_)) {
       row[feature] = peak / landmark_height;
     } else {

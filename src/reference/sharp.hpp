@@ -6,6 +6,7 @@
 
 #include "problem/problem.hpp"
 #include "reference/random.hpp"
+#include "reference/visible_keys.hpp"
 
 namespace fmha::reference {
 
@@ -33,6 +34,7 @@ class SharpHead {
   void add_code(std::int64_t key, std::span<float> row) const;
 
   const Problem& problem_;
+  Sequence sequence_;
   Random random_;
   std::int64_t batch_;
   float gain_;  ///< On queries and keys alike; it cancels the softmax scale.

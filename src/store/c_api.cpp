@@ -30,7 +30,8 @@ Enum choice(const char* key, const char* name) {
   if (const std::optional<Enum> value = from_name<Enum>(name)) return *value;
   std::string message = std::string(key) + " ('" + name + "') is not one of:";
   for (const std::string_view known : names(Enum{})) {
-    if (known != name_of(DType::fp32)) message.append(" ").append(known);
+    if (known == name_of(DType::fp32) || known == name_of(DType::int32)) continue;
+    message.append(" ").append(known);
   }
   throw InputError(message);
 }

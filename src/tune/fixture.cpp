@@ -85,7 +85,11 @@ Fixture Fixture::compute(const Problem& problem, const std::optional<std::filesy
   Fixture fixture(problem, names, std::move(memory), MAP_SHARED);
   for (const Case& each : fixture.cases_) {
     if (stop.stop_requested()) break;
-    if (inputs) read_input_tensors(*inputs, tensors_of(problem), each.tensors);
+    if (inputs) {
+      read_inputs(problem, each.tensors, [&](std::span<const TensorSpec> specs, HostTensors to) {
+        read_input_tensors(*inputs, specs, to);
+      });
+    }
     if (const auto pattern = from_name<Pattern>(each.name)) {
       generate_inputs(problem, *pattern, each.tensors);
     }

@@ -69,11 +69,14 @@ TEST_P(CpuDevice, CompareFindsTheFirstWrongElement) {
     actual[3] = infinity;
     EXPECT_THAT(compare(), testing::FieldsAre(3, 2));
   }
-  const std::array<float, 3> actual{1, 2, 3};
-  const std::array<float, 3> expected{1, 2, 4};
+  const std::array<float, 3> actual{-INFINITY, 2, 3};
+  const std::array<float, 3> expected{-INFINITY, 2, 4};
   const float tolerance = 0;
   EXPECT_THAT(device_->compare({actual.data(), DType::fp32, expected.data(), &tolerance, 1, 3}),
               testing::FieldsAre(2, 1));
+  EXPECT_EQ(
+      device_->compare({actual.data(), DType::fp32, &expected[1], &tolerance, 1, 1}).first_wrong,
+      0);
 }
 
 TEST(CpuMemory, FillsAndCopiesExactlyTheRange) {

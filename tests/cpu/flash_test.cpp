@@ -3,8 +3,8 @@
 #include "kernels/cpu/family.hpp"
 #include "problem/keys.hpp"
 #include "tests/cpu/each_target.hpp"
-#include "tests/support/dice.hpp"
 #include "tests/support/known_faults.hpp"
+#include "tests/support/random_attention.hpp"
 
 namespace fmha::test {
 namespace {
@@ -43,34 +43,21 @@ class CpuFlash : public EachTarget {
 };
 INSTANTIATE_TEST_SUITE_P(, CpuFlash, EachTarget::targets(), EachTarget::name);
 
-Problem random_problem(Dice& dice) {
-  Problem problem{.dtype = dice.one_in(2) ? DType::fp16 : DType::bf16,
-                  .batch = dice.up_to(2),
-                  .kv_heads = dice.up_to(2),
-                  .seqlen_q = dice.up_to(dice.one_in(3) ? 3 : 150),
-                  .seqlen_k = dice.up_to(dice.one_in(5) ? 8 : 300),
-                  .head_dim = 8 * dice.up_to(dice.one_in(3) ? 32 : 8),
-                  .head_dim_v = dice.one_in(2) ? 8 * dice.up_to(32) : 0,
-                  .mask = static_cast<Mask>(dice.up_to(3) - 1),
-                  .sinks = dice.one_in(4),
-                  .layout = dice.one_in(2) ? Layout::bhsd : Layout::bshd};
-  problem.heads = problem.kv_heads * dice.up_to(3);
-  if (problem.mask != Mask::none && dice.one_in(2)) problem.window = dice.up_to(100);
-  if (dice.one_in(4)) problem.scale = 1.0 / static_cast<double>(dice.up_to(30));
-  if (dice.one_in(4)) problem.softcap = dice.up_to(50);
-  return problem;
-}
-
 TEST_P(CpuFlash, AgreesWithTheReferenceOnRandomProblemsAndConfigs) {
   for (int seed = 0; seed < 120; ++seed) {
     Dice dice(seed);
-    const HostProblem host(random_problem(dice), seed % 2 == 0 ? Pattern::normal : Pattern::sharp);
+    const HostProblem host(random_attention(dice),
+                           seed % 2 == 0 ? Pattern::normal : Pattern::sharp);
     const Config config{{"tile_m", 16 * dice.up_to(12)},
                         {"tile_n", 8 * dice.up_to(20)},
                         {"occupancy", dice.up_to(4)}};
+    SCOPED_TRACE("--shape " + problem_key(host.problem()) + " --config " + config_text(config));
+    const std::vector<Answer> answers = host.answers();
     // Rounding the output is this kernel's only error of note, and is half the tolerance at most.
-    EXPECT_LE(host.answer().worst_share(output_of(host, config)), 0.55)
-        << "--shape " << problem_key(host.problem()) << " --config " << config_text(config);
+    EXPECT_LE(answers[0].worst_share(output_of(host, config)), 0.55);
+    if (host.problem().lse) {
+      EXPECT_LE(answers[1].worst_share(host.lse()), 0.55);
+    }
   }
 }
 
@@ -101,8 +88,7 @@ TEST_P(CpuFlash, FollowsTheStridesItIsGiven) {
 TEST(CpuFlashFamily, NamesWhatItCannotRun) {
   const auto family = cpu_flash_family();
   const DeviceInfo device;
-  for (const std::string key :
-       {"head_dim_v=12", "head_dim_v=264", "lse=true", "page_size=16", "seqlens_k=[5]"}) {
+  for (const std::string key : {"head_dim_v=12", "head_dim_v=264"}) {
     const Problem problem = parse_problem_key("heads=1,seqlen_q=5,head_dim=8," + key);
     EXPECT_THAT(family->unsupported({problem, device}),
                 Optional(StartsWith(key.substr(0, key.find('=')))));

@@ -35,16 +35,19 @@ TEST(Counts, EqualACountOfEveryQueryKeyPair) {
     const Problem p = test::pick_attention();
     int64_t flops = 0;
     int64_t bytes = p.sinks ? 4 * p.heads : 0;
+    bytes += 4 * std::ssize(p.seqlens_q) + 4 * std::ssize(p.seqlens_k);
     for (int64_t b = 0; b < p.batch; ++b) {
       const int64_t queries = p.seqlens_q.empty() ? p.seqlen_q : p.seqlens_q[b];
       const int64_t keys = p.seqlens_k.empty() ? p.seqlen_k : p.seqlens_k[b];
       std::set<int64_t> seen;
+      std::set<int64_t> pages;
       for (int64_t query = 0; query < queries; ++query) {
         bytes += p.heads * (2 * p.head_dim + 2 * p.head_dim_v + (p.lse ? 4 : 0));
         for (int64_t key = 0; key < keys; ++key) {
           if (!sees(p, query, queries, key, keys)) continue;
           flops += p.heads * (2 * p.head_dim + 2 * p.head_dim_v);
           if (seen.insert(key).second) bytes += p.kv_heads * (2 * p.head_dim + 2 * p.head_dim_v);
+          if (p.page_size && pages.insert(key / *p.page_size).second) bytes += 4;
         }
       }
     }

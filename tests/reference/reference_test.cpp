@@ -169,7 +169,8 @@ TEST(Reference, GivesEachSequenceOfARaggedPagedBatchWhatItGetsAlone) {
     for (int64_t key = std::max<int64_t>(own_key - 8, 0); position < queries && key <= own_key;
          ++key) {
       double score = 0;
-      for (int i = 0; i < 8; ++i) score += at(tensor_q, 8 * row + i) * at(tensor_k, 8 * (40 * b + key) + i);
+      for (int i = 0; i < 8; ++i)
+        score += at(tensor_q, 8 * row + i) * at(tensor_k, 8 * (40 * b + key) + i);
       const double weight = std::exp(score / std::sqrt(8));
       total += weight;
       first_feature += weight * at(tensor_v, 8 * (40 * b + key));

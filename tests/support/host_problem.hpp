@@ -23,6 +23,7 @@ struct Answer {
     const std::size_t width = values.size() / tolerance.size();
     double worst = 0;
     for (std::size_t i = 0; i < values.size(); ++i) {
+      if (actual[i] == -INFINITY && values[i] == -INFINITY) continue;
       const double error = std::abs(actual[i] - values[i]);
       if (std::isnan(error)) return std::numeric_limits<double>::infinity();
       if (error > 0) worst = std::max(worst, error / tolerance[i / width]);
@@ -66,18 +67,30 @@ class HostProblem {
     return wide;
   }
 
-  /// An answer of the right size, all NaN.
-  [[nodiscard]] Answer blank_answer() const {
-    return {std::vector(specs_[tensor_o].elements(), NAN),
-            std::vector(specs_[tensor_o].rows(), NAN)};
+  [[nodiscard]] std::vector<float> lse() const {
+    const std::size_t tensor = side_tensors_of(problem_).lse.value_or(specs_.size());
+    const auto* const first = reinterpret_cast<const float*>(tensors_.at(tensor));
+    return {first, first + specs_[tensor].elements()};
   }
 
-  [[nodiscard]] Answer answer() const {
-    Answer answer = blank_answer();
-    const Expected expected{answer.values.data(), answer.tolerance.data()};
-    compute_reference(problem_, tensors_, {&expected, 1});
-    return answer;
+  /// An answer of the right size, all NaN.
+  [[nodiscard]] Answer blank_answer(std::size_t tensor = tensor_o) const {
+    return {std::vector(specs_[tensor].elements(), NAN), std::vector(specs_[tensor].rows(), NAN)};
   }
+
+  /// One for each output.
+  [[nodiscard]] std::vector<Answer> answers() const {
+    std::vector<Answer> answers;
+    std::vector<Expected> expected;
+    for (std::size_t tensor = 0; tensor < specs_.size(); ++tensor) {
+      if (specs_[tensor].role != Role::output) continue;
+      Answer& answer = answers.emplace_back(blank_answer(tensor));
+      expected.push_back({answer.values.data(), answer.tolerance.data()});
+    }
+    compute_reference(problem_, tensors_, expected);
+    return answers;
+  }
+  [[nodiscard]] Answer answer() const { return std::move(answers().front()); }
 
  private:
   Problem problem_;

@@ -55,7 +55,11 @@ HWY_INLINE bool any_wrong(const Comparison& comparison, int64_t first, int64_t e
   std::int32_t worst_finite = 0;
   for (int64_t i = first; i < end; ++i) {
     const float expected = comparison.expected[i];
-    const float error = element<dtype>(comparison.actual, i) - (has_expected ? expected : 0);
+    const float actual = element<dtype>(comparison.actual, i);
+    if (dtype == DType::fp32 && actual == -INFINITY && (!has_expected || expected == actual)) {
+      continue;
+    }
+    const float error = actual - (has_expected ? expected : 0);
     const std::int32_t size = std::bit_cast<std::int32_t>(error) & 0x7fffffff;
     worst = std::max(worst, size);
     worst_finite = std::max(worst_finite, size & -(size <= largest_finite));

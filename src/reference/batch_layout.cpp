@@ -1,0 +1,104 @@
+#include "reference/batch_layout.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "reference/random.hpp"
+#include "reference/visible_keys.hpp"
+
+namespace fmha {
+namespace reference {
+namespace {
+
+using std::int64_t;
+
+std::int32_t* integers(std::byte* data) { return reinterpret_cast<std::int32_t*>(data); }
+
+void write_page_table(const Problem& problem, int64_t page_size, std::int32_t* table) {
+  const int64_t pages_each = ceil_div(problem.seqlen_k, page_size);
+  const int64_t pages = problem.batch * pages_each;
+  // std::shuffle gives another order with each standard library.
+  constexpr Random random(0x70616765);
+  std::iota(table, table + pages, 0);
+  for (int64_t i = pages - 1; i > 0; --i) std::swap(table[i], table[random[i].below(i + 1)]);
+
+  for (int64_t batch = 0; batch < problem.batch; ++batch) {
+    const Sequence sequence(problem, batch);
+    std::int32_t* const row = table + batch * pages_each;
+    std::fill_n(row, sequence.visible_keys(0).first / page_size, -1);
+    std::fill(row + ceil_div(sequence.keys, page_size), row + pages_each, -1);
+  }
+}
+
+}  // namespace
+
+void lay_out_batch(const Problem& problem, HostTensors tensors) {
+  const SideTensors side = side_tensors_of(problem);
+  const auto fill_with_nan = [&](AttentionTensor tensor) {
+    std::fill_n(tensors[tensor], tensors_of(problem)[tensor].bytes(), std::byte{0xff});
+  };
+  if (side.seqlens_q) {
+    std::ranges::copy(problem.seqlens_q, integers(tensors[*side.seqlens_q]));
+    fill_with_nan(tensor_q);
+  }
+  if (side.seqlens_k) std::ranges::copy(problem.seqlens_k, integers(tensors[*side.seqlens_k]));
+  if (side.page_table && problem.page_size) {
+    write_page_table(problem, *problem.page_size, integers(tensors[*side.page_table]));
+  }
+  if (side.seqlens_k || side.page_table) {
+    fill_with_nan(tensor_k);
+    fill_with_nan(tensor_v);
+  }
+}
+
+InputRows::InputRows(const Problem& problem, HostTensors tensors, AttentionTensor tensor)
+    : problem_(problem),
+      tensor_(tensor),
+      spec_(tensors_of(problem)[tensor]),
+      data_(reinterpret_cast<std::uint16_t*>(tensors[tensor])) {
+  const auto table = side_tensors_of(problem).page_table;
+  if (table && tensor != tensor_q) page_table_ = integers(tensors[*table]);
+}
+
+std::uint16_t* InputRows::find(int64_t batch, int64_t head, int64_t position) const {
+  const Sequence sequence(problem_, batch);
+  if (position >= (tensor_ == tensor_q ? sequence.queries : sequence.keys)) return nullptr;
+  if (page_table_ == nullptr) return data_ + spec_.offset_of(batch, head, position);
+  const int64_t page_size = spec_.sizes[2];
+  const int64_t page =
+      page_table_[batch * ceil_div(problem_.seqlen_k, page_size) + position / page_size];
+  return page < 0 ? nullptr : data_ + spec_.offset_of(page, head, position % page_size);
+}
+
+}  // namespace reference
+
+void read_inputs(const Problem& problem, HostTensors tensors,
+                 const std::function<void(std::span<const TensorSpec>, HostTensors)>& read) {
+  Problem plain = problem;
+  plain.seqlens_q.clear();
+  plain.seqlens_k.clear();
+  plain.page_size.reset();
+  const std::vector<TensorSpec> specs = tensors_of(plain);
+  if (plain == problem) return read(specs, tensors);
+
+  std::array<std::vector<std::uint16_t>, tensor_o> given;
+  std::vector places(tensors.begin(), tensors.end());
+  for (const AttentionTensor tensor : {tensor_q, tensor_k, tensor_v}) {
+    given[tensor].resize(specs[tensor].elements());
+    places[tensor] = reinterpret_cast<std::byte*>(given[tensor].data());
+  }
+  read(specs, places);
+
+  reference::lay_out_batch(problem, tensors);
+  for (const AttentionTensor tensor : {tensor_q, tensor_k, tensor_v}) {
+    const reference::InputRows rows(problem, tensors, tensor);
+    const std::int64_t width = specs[tensor].row_length();
+    for (std::int64_t row = 0; row < specs[tensor].rows(); ++row) {
+      const auto [batch, head, position] = specs[tensor].place_of(row);
+      std::uint16_t* const to = rows.find(batch, head, position);
+      if (to != nullptr) std::copy_n(&given[tensor][row * width], width, to);
+    }
+  }
+}
+
+}  // namespace fmha

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "problem/op.hpp"
+#include "tests/support/dice.hpp"
+
+namespace fmha::test {
+
+/// A small problem with any combination of attention's features.
+[[nodiscard]] inline Problem random_attention(Dice& dice) {
+  const auto width = [&] { return dice.one_in(3) ? 64 * dice.up_to(2) : 8 * dice.up_to(32); };
+  Problem problem{.dtype = dice.one_in(2) ? DType::fp16 : DType::bf16,
+                  .batch = dice.up_to(3),
+                  .kv_heads = dice.up_to(2),
+                  .seqlen_q = dice.up_to(dice.one_in(3) ? 4 : 150),
+                  .seqlen_k = dice.up_to(dice.one_in(5) ? 20 : 300),
+                  .head_dim = width(),
+                  .head_dim_v = dice.one_in(2) ? width() : 0,
+                  .mask = static_cast<Mask>(dice.up_to(3) - 1),
+                  .sinks = dice.one_in(3),
+                  .layout = dice.one_in(2) ? Layout::bhsd : Layout::bshd,
+                  .lse = dice.one_in(3)};
+  problem.heads = problem.kv_heads * dice.up_to(3);
+  if (problem.mask != Mask::none && dice.one_in(2)) problem.window = dice.up_to(100);
+  if (dice.one_in(4)) problem.scale = 1.0 / static_cast<double>(dice.up_to(30));
+  if (dice.one_in(3)) problem.softcap = dice.up_to(50);
+  if (dice.one_in(3)) problem.page_size = dice.one_in(2) ? 16 * dice.up_to(8) : dice.up_to(40);
+  for (const auto& [lengths, longest] : {std::pair{&problem.seqlens_q, problem.seqlen_q},
+                                         std::pair{&problem.seqlens_k, problem.seqlen_k}}) {
+    lengths->resize(dice.one_in(3) ? problem.batch : 0);
+    for (std::int64_t& length : *lengths) length = dice.one_in(8) ? 0 : dice.up_to(longest);
+  }
+  return canonical(problem);
+}
+
+}  // namespace fmha::test
