@@ -8,7 +8,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 build_packages=(g++ cmake ninja-build libcli11-dev libcsv-dev libeigen3-dev libfmt-dev libhwy-dev
-  libjs-chart.js libsqlite3-dev libyaml-cpp-dev nlohmann-json3-dev)
+  libjs-chart.js libmuparser-dev libsqlite3-dev libyaml-cpp-dev nlohmann-json3-dev)
 test_packages=(libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev pkg-config)
 lint_packages=(clang-format clang-tidy libomp-dev python3-venv shellcheck)
 system_packages=(chromium dpkg-dev file git munge slurm-client slurmctld slurmd sqlite3)

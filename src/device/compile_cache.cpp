@@ -30,6 +30,7 @@ std::string CompileCache::key(const Program& program, const std::string& compile
   for (const SourceFile& file : program.files) sources += file.name + '\0' + file.text + '\0';
   std::string settings = compiler + '\0' + program.target;
   for (const std::string& option : program.options) settings += '\0' + option;
+  if (!program.entry.empty()) settings += '\n' + program.entry;
   return content_hash(sources) + content_hash(settings);
 }
 

@@ -56,8 +56,21 @@ struct Task {
   const DeviceInfo& device;
 };
 
-/// A kernel with tunable parameters. Built-in kernels and vendor baselines all come through this
-/// interface, so that all are checked and timed by the same code. Only load() touches the device.
+/// Starts the name of every family that a user brings.
+constexpr std::string_view user_prefix = "user/";
+
+/// Where a user's family comes from: all that another process needs to load its kernels.
+struct UserFile {
+  enum class Kind { manifest, library };
+
+  Kind kind = Kind::manifest;
+  std::string path;
+  std::string version;  ///< A manifest's text; a library's size and time.
+};
+
+/// A kernel with tunable parameters. Built-in kernels, users' kernels and vendor baselines all come
+/// through this interface, so that all are checked and timed by the same code. Only load() touches
+/// the device.
 class Family {
  public:
   virtual ~Family() = default;
@@ -75,6 +88,9 @@ class Family {
   /// The name and version of what compiles the kernel.
   [[nodiscard]] virtual std::string compiler() const = 0;
   [[nodiscard]] virtual std::vector<std::string> parameters() const = 0;
+  /// What to search where the search space has nothing for this family.
+  [[nodiscard]] virtual std::vector<Config> own_points() const { return {}; }
+  [[nodiscard]] virtual std::optional<UserFile> user_file() const { return std::nullopt; }
 
   /// Why no config can run the task, naming the shape key at fault; nothing if some can.
   [[nodiscard]] virtual std::optional<std::string> unsupported(const Task& task) const = 0;

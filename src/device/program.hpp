@@ -16,6 +16,9 @@ struct Program {
   std::vector<SourceFile> files;
   std::vector<std::string> options;  ///< The parameters, as -D definitions.
   std::string target;                ///< "sm_90a", "gfx942"
+  /// A kernel as C++ names it, "attend<64>", or empty. It is instantiated, and the image tells its
+  /// symbol: see gpu::entry_symbol().
+  std::string entry;
 };
 
 struct Binary {

@@ -49,6 +49,12 @@ std::string fold(std::string_view name) {
   return folded;
 }
 
+bool is_identifier(std::string_view text) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  const auto fits = [&](char c) { return c == '_' || is_digit(c) || (c >= 'a' && c <= 'z'); };
+  return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(lower_case(text), fits);
+}
+
 std::string quote(std::string_view text) {
   constexpr std::size_t longest = 60;
   std::size_t end = std::min(text.size(), longest);

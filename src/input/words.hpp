@@ -14,6 +14,9 @@ namespace fmha::input {
 /// The form in which names are compared: "Head Dim", "head-dim" and "headDim" fold to the same.
 [[nodiscard]] std::string fold(std::string_view name);
 
+/// Whether C could have it as a name.
+[[nodiscard]] bool is_identifier(std::string_view text);
+
 /// The user's text for a message: in quotes, on one line, and cut if it is long.
 [[nodiscard]] std::string quote(std::string_view text);
 

@@ -74,7 +74,7 @@ Binary compile(const Program& program) {
   // With a driver present, NVRTC 12.9 and later keep a cache whose hits come without ptxas's log.
   if (nvrtc().release_numbers() >= std::pair{12, 9}) options.emplace_back("--no-cache");
   const gpu::Compilation compiled(nvrtc(), program, std::move(options));
-  return {compiled.bytes("CUBIN"), compiled.text("PTX"), compiled.log()};
+  return {compiled.image("CUBIN"), compiled.text("PTX"), compiled.log()};
 }
 
 Binary compile_cached(const Program& program) {

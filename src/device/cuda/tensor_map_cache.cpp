@@ -20,7 +20,7 @@ const EncodedTensorMap& TensorMapCache::get(const TensorView& tensor) {
 EncodedTensorMap TensorMapCache::encode(const TensorView& tensor) const {
   constexpr int uint16 = 1;
   constexpr int no_interleave = 0;
-  constexpr int swizzle_128_bytes = 3;
+  const int swizzle = swizzle_bytes_ == 128 ? 3 : swizzle_bytes_ / 32;
   constexpr int promote_128_bytes = 2;
   constexpr int fill_with_zeros = 0;
   // The driver counts dimensions from the innermost, and leaves out its stride.
@@ -30,11 +30,12 @@ EncodedTensorMap TensorMapCache::encode(const TensorView& tensor) const {
     sizes[i] = sizes_[3 - i];
     stride_bytes[i] = 2 * tensor.strides[3 - i];
   }
-  const std::array<unsigned, 4> box{64, static_cast<unsigned>(box_rows_), 1, 1};
+  const std::array<unsigned, 4> box{static_cast<unsigned>(box_features_),
+                                    static_cast<unsigned>(box_rows_), 1, 1};
   const std::array<unsigned, 4> dense{1, 1, 1, 1};
   EncodedTensorMap map{};
   check(driver().encode_tensor_map(&map, uint16, 4, tensor.data, sizes.data(), &stride_bytes[1],
-                                   box.data(), dense.data(), no_interleave, swizzle_128_bytes,
+                                   box.data(), dense.data(), no_interleave, swizzle,
                                    promote_128_bytes, fill_with_zeros),
         "describing a tensor for TMA");
   return map;

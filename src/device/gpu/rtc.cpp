@@ -5,7 +5,7 @@
 namespace fmha::gpu {
 
 Compilation::Compilation(const Rtc& rtc, const Program& program, std::vector<std::string> options)
-    : rtc_(rtc) {
+    : rtc_(rtc), entry_(program.entry) {
   std::vector<const char*> names;
   std::vector<const char*> texts;
   for (const SourceFile& file : program.files) {
@@ -17,6 +17,10 @@ Compilation::Compilation(const Rtc& rtc, const Program& program, std::vector<std
                          texts.data() + 1, names.data() + 1);
   if (error != 0) throw CompileError(rtc.error_string(error));
   handle_.reset(handle, [destroy = rtc.destroy](void* owned) { destroy(&owned); });
+  if (!entry_.empty()) {
+    int (*const add_name)(void*, const char*) = rtc.find("AddNameExpression");
+    add_name(handle, entry_.c_str());
+  }
 
   options.insert(options.end(), program.options.begin(), program.options.end());
   std::vector<const char*> words;
@@ -42,6 +46,20 @@ std::string Compilation::text(const std::string& output) const {
   std::string text = bytes(output);
   if (text.ends_with('\0')) text.pop_back();
   return text;
+}
+
+std::string Compilation::image(const std::string& output) const {
+  if (entry_.empty()) return bytes(output);
+  int (*const get_symbol)(void*, const char*, const char**) = rtc_.find("GetLoweredName");
+  const char* symbol = nullptr;
+  if (get_symbol(handle_.get(), entry_.c_str(), &symbol) != 0 || symbol == nullptr) {
+    throw CompileError(entry_ + " is not a __global__ function");
+  }
+  return bytes(output) + '\0' + symbol;
+}
+
+std::string entry_symbol(std::string_view image) {
+  return std::string(image.substr(image.rfind('\0') + 1));
 }
 
 Binary compile_cached(const Program& program, const std::string& compiler_version,

@@ -33,11 +33,17 @@ class Compilation {
   [[nodiscard]] std::string bytes(const std::string& output) const;
   [[nodiscard]] std::string text(const std::string& output) const;
   [[nodiscard]] std::string log() const { return text("ProgramLog"); }
+  /// bytes(), then the symbol of the program's entry if it has one. A loader stops before that.
+  [[nodiscard]] std::string image(const std::string& output) const;
 
  private:
   const Rtc& rtc_;
+  std::string entry_;
   std::shared_ptr<void> handle_;
 };
+
+/// The symbol of a program's entry, from its image.
+[[nodiscard]] std::string entry_symbol(std::string_view image);
 
 /// Calls `compile` unless the compile cache, in its default folder, has its result.
 [[nodiscard]] Binary compile_cached(const Program& program, const std::string& compiler_version,

@@ -57,7 +57,7 @@ Binary compile(const Program& program) {
   const gpu::Compilation compiled(
       hiprtc(), program,
       {"--offload-arch=" + program.target, "-std=c++20", "-Rpass-analysis=kernel-resource-usage"});
-  std::string image = compiled.bytes("Code");
+  std::string image = compiled.image("Code");
   std::string assembly = comgr().disassemble(image, program.target);
   return {std::move(image), std::move(assembly), compiled.log()};
 }
