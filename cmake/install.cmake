@@ -29,6 +29,8 @@ fmha_pkg_config(fmha fmha_db "Looks up tuned attention configs; needs SQLite alo
 fmha_pkg_config(fmha-attention fmha "Runs tuned attention kernels")
 
 # The same names for a project that adds this one as a subdirectory.
+add_library(fmha::attention ALIAS fmha_attention)
+add_library(fmha::db ALIAS fmha_db)
 add_executable(fmha::fmha-db ALIAS fmha-db)
 include(cmake/tuned_header.cmake)
 

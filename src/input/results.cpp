@@ -9,6 +9,7 @@
 #include "problem/columns.hpp"
 #include "problem/error.hpp"
 #include "problem/op.hpp"
+#include "problem/sizes.hpp"
 
 namespace fmha {
 namespace {
@@ -111,6 +112,14 @@ Result to_result(const Json& object) {
     if (result.timing->median_us <= 0) throw InputError("median_us must be positive");
   }
   if (result.peak && result.peak->tflops <= 0) throw InputError("peak_tflops must be positive");
+  if (result.peak && result.peak->gbps.value_or(1) <= 0) {
+    throw InputError("peak_gbps must be positive");
+  }
+  const nearness::Sizes limits = limits_of(result.size_limits);
+  if (std::count_if(limits.begin(), limits.end(), [](std::int64_t limit) { return limit > 0; }) !=
+      std::ssize(result.size_limits)) {
+    throw InputError("size_limits takes sizes, such as batch, each with a positive number");
+  }
   if (!result.measured_at.empty()) result.measured_at = in_utc(result.measured_at);
   return result;
 }

@@ -11,12 +11,13 @@ namespace fmha::nearness {
 
 /// batch, heads, kv_heads, seqlen_q, seqlen_k, rows and features; 0 where the op has no such size.
 using Sizes = std::array<std::int64_t, 7>;
-using Position = std::array<std::int32_t, 7>;
+using Position = std::array<std::int32_t, 8>;
 
 /// 4096 * log2(size), in whole numbers so that every machine and compiler gets the same.
 constexpr std::int32_t doublings(std::int64_t size) {
   std::int32_t result = 0;
   while (size >> (result + 1) > 0) ++result;
+  if ((size & (size - 1)) == 0) return 4096 * result;
   // In [1, 2), with 30 bits after the point. Each squaring gives one more bit of the logarithm.
   std::int64_t rest = result < 30 ? size << (30 - result) : size >> (result - 30);
   for (int bit = 0; bit < 12; ++bit) {
@@ -28,17 +29,22 @@ constexpr std::int32_t doublings(std::int64_t size) {
   return result;
 }
 
-/// The lengths that a kernel tiles say most about the best config. Batch and heads only count its
-/// blocks, so their product matters far more than either.
+/// The best config follows from whether the queries fill a tile, then from how many tiles there are
+/// to share among the multiprocessors, then from how long each runs. How a count of tiles comes
+/// about, by batch, heads or length, matters little.
 constexpr Position position_of(const Sizes& sizes) {
   const std::int32_t batch = doublings(sizes[0]);
   const std::int32_t heads = doublings(sizes[1]);
-  return {16 * doublings(sizes[3]),
+  const std::int32_t group = heads - doublings(sizes[2]);
+  const std::int32_t queries = doublings(sizes[3]);
+  constexpr std::int32_t tile = doublings(256);
+  return {16 * (queries < tile ? queries : tile),
+          8 * (group + queries < tile ? group + queries : tile),
+          16 * (batch + heads + queries) + 4 * doublings(sizes[5]),
           8 * doublings(sizes[4]),
-          8 * (batch + heads),
-          4 * (heads - doublings(sizes[2])),
+          2 * queries,
+          group,
           batch,
-          4 * doublings(sizes[5]),
           16 * doublings(sizes[6])};
 }
 

@@ -9,7 +9,6 @@ fmha_embed(fmha_store schema_files ${PROJECT_SOURCE_DIR}/results/schema_1.sql)
 
 # The installed lookup library.
 add_library(fmha_db SHARED c_api.cpp lookup.cpp)
-add_library(fmha::db ALIAS fmha_db)
 target_include_directories(fmha_db PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src/api>)
 target_link_libraries(fmha_db PRIVATE fmha_store)
 target_link_options(fmha_db PRIVATE

@@ -1,6 +1,7 @@
 #include "store/merge.hpp"
 
 #include <algorithm>
+#include <limits>
 #include <map>
 #include <set>
 #include <tuple>
@@ -35,6 +36,28 @@ std::vector<std::vector<Result>> by_contest(std::span<const Result> results) {
   return contests;
 }
 
+/// The winners among one contest's exported results, the overall winner first.
+std::vector<const Result*> winners_among(std::span<const Result> results) {
+  std::vector<const Result*> rows;
+  std::set<std::string> families;
+  for (const Result& result : results) {
+    if (!can_win(result)) continue;
+    rows.push_back(&result);
+    families.insert(result.kernel);
+  }
+  // An export lists winners only, in their order. With every point listed, the times must tell.
+  if (families.size() == rows.size()) return rows;
+  std::stable_sort(rows.begin(), rows.end(), [](const Result* a, const Result* b) {
+    constexpr Timing untimed{.median_us = std::numeric_limits<double>::infinity()};
+    return a->timing.value_or(untimed).median_us < b->timing.value_or(untimed).median_us;
+  });
+  std::vector<const Result*> winners;
+  for (const Result* row : rows) {
+    if (families.erase(row->kernel) > 0) winners.push_back(row);
+  }
+  return winners;
+}
+
 class Merger {
  public:
   explicit Merger(Database& into) : into_(into) {}
@@ -57,14 +80,15 @@ class Merger {
 
   void add_contest(std::span<const Result> results, const Run& run) {
     std::vector<Record> records;
-    std::set<std::string> winning_families;
+    const std::vector<const Result*> winners = winners_among(results);
     Stamp named = 0;
     for (const Result& result : results) {
       Record record{result, run, stamp_of(into_, result)};
       // Rows of fmha-bench accumulate, also those measured within one second.
       if (result.origin != Origin::tune) record.saved += std::ssize(records);
-      if (can_win(result) && winning_families.insert(result.kernel).second) {
-        record.title = Title{std::ssize(winning_families) - 1, size_free_key(result.shape.problem)};
+      const auto place = std::find(winners.begin(), winners.end(), &result);
+      if (place != winners.end()) {
+        record.title = Title{place - winners.begin(), size_free_key(result.shape.problem)};
         named = std::max(named, record.saved);
       }
       records.push_back(std::move(record));

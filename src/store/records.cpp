@@ -1,5 +1,8 @@
 #include "store/records.hpp"
 
+#include <algorithm>
+#include <unordered_map>
+
 #include "problem/keys.hpp"
 #include "store/store.hpp"
 
@@ -21,10 +24,18 @@ struct Encoder {
   Parameter operator()(const Config& config) const {
     std::string members;
     for (const auto& [name, value] : config) {
-      Cursor member = database.query("SELECT json_quote(?) || ':' || ?", {name, value});
-      if (member.next()) members.append(members.empty() ? "" : ",").append(member.text(0));
+      members.append(members.empty() ? "" : ",").append(quoted(name));
+      members.append(":").append(std::to_string(value));
     }
     return "{" + members + "}";
+  }
+
+  /// A query for every name would slow a merge.
+  [[nodiscard]] std::string quoted(const std::string& name) const {
+    const auto is_plain = [](char c) { return c >= ' ' && c != '"' && c != '\\'; };
+    if (std::all_of(name.begin(), name.end(), is_plain)) return '"' + name + '"';
+    Cursor text = database.query("SELECT json_quote(?)", {name});
+    return text.next() ? text.text(0) : "";
   }
 };
 
@@ -78,15 +89,24 @@ class Decoder {
     if (type == CellType::whole) return row.whole(index);
     if (type == CellType::real) return row.real(index);
     if (type == CellType::text) return row.text(index);
-    Config config;
-    Cursor member = database_.query("SELECT key, value FROM json_each(?)", {row.text(index)});
-    while (member.next()) config.emplace(member.text(0), member.whole(1));
-    return config;
+    return config(row.text(index));
+  }
+
+  const Config& config(const std::string& json) {
+    constexpr std::size_t most_configs = 1 << 14;
+    if (configs_.size() >= most_configs) configs_.clear();
+    const auto [known, is_new] = configs_.try_emplace(json);
+    if (is_new) {
+      Cursor member = database_.query("SELECT key, value FROM json_each(?)", {json});
+      while (member.next()) known->second.emplace(member.text(0), member.whole(1));
+    }
+    return known->second;
   }
 
   Database& database_;
   std::optional<std::string> last_key_;  ///< Neighbouring rows mostly share their problem.
   Problem last_problem_;
+  std::unordered_map<std::string, Config> configs_;  ///< Contests mostly share theirs.
 };
 
 }  // namespace
@@ -94,8 +114,9 @@ class Decoder {
 Parameters to_parameters(Database& database, const Fields& fields) {
   Parameters parameters;
   parameters.reserve(fields.size());
-  for (const Field& field : fields)
+  for (const Field& field : fields) {
     parameters.push_back(std::visit(Encoder{database}, field.value));
+  }
   return parameters;
 }
 

@@ -22,8 +22,8 @@ class StoreError : public InputError {
   using InputError::InputError;
 };
 
-/// A database file, or exported results. Among the latter, the first row of each contest and family
-/// that can win is a winner.
+/// A database file, or exported results. Among the latter, the fastest row of each contest and
+/// family that can win is a winner.
 using MergeSource = std::variant<std::filesystem::path, std::vector<Result>>;
 
 struct MergeCounts {

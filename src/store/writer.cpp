@@ -83,12 +83,8 @@ void ContestWriter::open_naming(Stamp named) {
 
 bool ContestWriter::write(const Record& record) {
   const auto& [result, run, saved, winners_named, title] = record;
-  const std::int64_t entrant_id =
-      id_of(entrant_, "entrants",
-            joined({{"contest_id", contest_id_}}, fields_of(result, {Part::build})));
-  const std::int64_t run_id =
-      id_of(run_, "runs", {{"token", run.token}},
-            {{"started_at", run.started_at}, {"host", run.host}, {"command", run.command}});
+  const std::int64_t entrant_id = entrant_of(result);
+  const std::int64_t run_id = number_of(run);
 
   Fields fields = fields_of(result, {Part::label, Part::outcome, Part::resources});
   fields.insert(fields.end(),
@@ -107,13 +103,24 @@ bool ContestWriter::write(const Record& record) {
   return written;
 }
 
-std::int64_t ContestWriter::id_of(Recent& recent, const std::string& table, const Fields& identity,
-                                  const Fields& details) {
-  Parameters values = to_parameters(database_, identity);
-  if (values != recent.identity) {
-    recent = {std::move(values), intern(database_, table, identity, details)};
+std::int64_t ContestWriter::entrant_of(const Result& result) {
+  const auto build = std::tie(result.kernel, result.source_hash, result.compiler, result.driver);
+  if (entrant_id_ == 0 || build != last_build_) {
+    entrant_id_ = intern(database_, "entrants",
+                         joined({{"contest_id", contest_id_}}, fields_of(result, {Part::build})));
+    last_build_ = build;
   }
-  return recent.id;
+  return entrant_id_;
+}
+
+std::int64_t ContestWriter::number_of(const Run& run) {
+  if (run_id_ == 0 || run.token != last_token_) {
+    run_id_ =
+        intern(database_, "runs", {{"token", run.token}},
+               {{"started_at", run.started_at}, {"host", run.host}, {"command", run.command}});
+    last_token_ = run.token;
+  }
+  return run_id_;
 }
 
 void ContestWriter::award(const Title& title, const Config& config, std::int64_t entrant_id) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <tuple>
 
 #include "store/records.hpp"
 #include "store/store.hpp"
@@ -26,14 +27,8 @@ class ContestWriter {
   bool write(const Record& record);
 
  private:
-  /// Remembers the row last asked for, which is mostly the next one too.
-  struct Recent {
-    Parameters identity;
-    std::int64_t id = 0;
-  };
-
-  std::int64_t id_of(Recent& recent, const std::string& table, const Fields& identity,
-                     const Fields& details = {});
+  std::int64_t entrant_of(const Result& result);
+  std::int64_t number_of(const Run& run);
   void award(const Title& title, const Config& config, std::int64_t entrant_id);
 
   Database& database_;
@@ -41,8 +36,12 @@ class ContestWriter {
   std::int64_t contest_id_ = 0;
   Stamp last_stamp_ = 0;
   bool is_naming_ = false;
-  Recent entrant_;
-  Recent run_;
+
+  // Those of the last row, which are mostly the next one's too.
+  std::tuple<std::string, std::string, std::string, std::string> last_build_;
+  std::int64_t entrant_id_ = 0;
+  std::string last_token_;
+  std::int64_t run_id_ = 0;
 };
 
 }  // namespace fmha::sql

@@ -116,6 +116,7 @@ TEST(ParseResults, SaysWhichResultAndFieldIsWrong) {
            {R"({"config": {"tile_m": "64"}})", "config: expected a whole number"},
            {R"({"status": "fine"})", "status: 'fine' is not one of: ok"},
            {R"({"kv_heads": 3})", "heads (8) is not a multiple of kv_heads (3)"},
+           {R"({"size_limits": {"bach": 4}})", "size_limits takes sizes"},
            {R"({"measured_at": "01/02/2026"})", "measured_at ('01/02/2026')"},
        }) {
     json rows = json::array({as_json(tuned(64)), as_json(tuned(128))});

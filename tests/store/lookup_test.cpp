@@ -96,15 +96,15 @@ TEST_F(LookupTest, BadInputNamesItsCause) {
 }
 
 TEST_F(LookupTest, ThreadsShareAHandleBesideAWriter) {
-  crown(store, {tuned(1, 50, "heads=8,seqlen_q=100,head_dim=64")});
-  crown(store, {tuned(2, 50, "heads=8,seqlen_q=10000,head_dim=64")});
+  crown(store, {tuned(1, 50, "heads=8,seqlen_q=1000,head_dim=64")});
+  crown(store, {tuned(2, 50, "heads=8,seqlen_q=100000,head_dim=64")});
   const db::Database database(file);
   const auto look_up = [&] {
     // More lengths than the handle remembers.
     for (std::int64_t length = 1; length < 40'000; ++length) {
-      if (length > 990 && length < 1010) continue;
+      if (length > 9900 && length < 10100) continue;
       const auto winner = database.lookup({.heads = 8, .seqlen_q = length, .head_dim = 64});
-      ASSERT_EQ(winner ? winner->at("tile_m") : 0, length < 1000 ? 1 : 2) << length;
+      ASSERT_EQ(winner ? winner->at("tile_m") : 0, length < 10000 ? 1 : 2) << length;
     }
   };
   const std::array threads{std::jthread(look_up), std::jthread(look_up), std::jthread(look_up)};

@@ -41,6 +41,14 @@ TEST_F(MatchTest, IsExactElseNearestByRatio) {
   EXPECT_EQ(answer(query_for(changed("seqlen_q=4096,batch=1,heads=32,kv_heads=4"))), "nearest 128");
 }
 
+TEST_F(MatchTest, TheCountOfTilesMattersMoreThanALongLength) {
+  crown(store, {tuned(256, 50, changed("batch=32,seqlen_q=512"))});
+  crown(store, {tuned(128, 50, changed("batch=2,seqlen_q=1024"))});
+  crown(store, {tuned(16, 50, changed("batch=2048,seqlen_q=1,seqlen_k=512"))});
+  EXPECT_EQ(answer(query_for(changed("batch=4,seqlen_q=512"))), "nearest 128");
+  EXPECT_EQ(answer(query_for(changed("batch=512,seqlen_q=4,seqlen_k=1024"))), "nearest 16");
+}
+
 TEST_F(MatchTest, NeverCrossesAKeyThatIsNoSize) {
   crown(store, {tuned(64)});
   for (const char* change :

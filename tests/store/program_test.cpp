@@ -196,7 +196,7 @@ TEST_F(DbProgramTest, ADatabaseOfSchemaOneOpensWhole) {
     return run_sql(file, R"(
       SELECT label, op, dtype, batch, heads, kv_heads, seqlen_q, seqlen_k, head_dim, head_dim_v,
         mask, "window", scale, softcap, sinks, layout, seqlens_q, seqlens_k, page_size, lse, "rows",
-        features, eps, gelu, write_residual, flops, bytes, device, arch, units, kernel, config,
+        features, eps, gelu, write_residual, device, arch, units, kernel, config,
         source_hash, compiler, driver, cache_mode, load_mode, origin, baseline, status, reason,
         samples, min_us, avg_us, median_us, max_us, stddev_us, max_error, coverage, peak_tflops,
         peak_source, peak_gbps, clock_mhz, throttle, measured_at, size_limits, registers,
@@ -208,7 +208,8 @@ TEST_F(DbProgramTest, ADatabaseOfSchemaOneOpensWhole) {
   const std::string before = contents(old);
   EXPECT_EQ(std::count(before.begin(), before.end(), '\n'), 10 + 5 + 4) << before;
 
-  EXPECT_EQ(run("query --db old.db --device-name gpu --shape b=4,h=8,s=1000,d=128 --format csv"), 0) << err;
+  EXPECT_EQ(run("query --db old.db --device-name gpu --shape b=4,h=8,s=1000,d=128 --format csv"), 0)
+      << err;
   EXPECT_THAT(out, AllOf(HasSubstr("nearest"), HasSubstr(R"(""tile_m"":128)")));
   EXPECT_EQ(run("report --db old.db"), 0) << err;
   EXPECT_EQ(run("merge --db copy.db old.db"), 0) << err;

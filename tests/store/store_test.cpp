@@ -208,12 +208,20 @@ TEST_F(MergeTest, ABadSourceUndoesItAll) {
   EXPECT_EQ(sql("SELECT count(*) FROM measurements"), "0\n");
 }
 
-TEST_F(MergeTest, ExportedRowsWinInTheOrderWritten) {
+TEST_F(MergeTest, ExportedWinnersKeepTheOrderWritten) {
   merge({std::vector{failed(tuned(16)), with(tuned(8), &Result::baseline, true), other_family,
-                     tuned(64), tuned(128)}});
+                     tuned(64)}});
   EXPECT_THAT(store.winners(contest), ElementsAre(other_family, tuned(64)));
   merge({std::vector{with(tuned(256), &Result::measured_at, "2025-01-01T00:00:00Z")}});
   EXPECT_THAT(store.winners(contest), ElementsAre(other_family, tuned(64)));
+}
+
+TEST(MergeResults, AmongEveryPointTheFastestWins) {
+  const Result mma = with(tuned(32, 45), &Result::kernel, "cuda/mma");
+  const MergeSource points = std::vector{mma, tuned(64, 50), failed(tuned(16)), tuned(128, 40)};
+  Store store = Store::in_memory();
+  store.merge({&points, 1});
+  EXPECT_EQ(store.all_winners(), (std::vector{tuned(128, 40), mma}));
 }
 
 }  // namespace

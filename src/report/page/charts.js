@@ -23,7 +23,7 @@ function drawChart(id, datasets, x, y) {
       maintainAspectRatio: false,
       scales: { x, y },
       plugins: {
-        legend: { position: "bottom", labels: { usePointStyle: true, boxWidth: 8 } },
+        legend: { position: "bottom", labels: { usePointStyle: true, boxWidth: 8, boxHeight: 8 } },
         tooltip: { callbacks: { label: describe } },
       },
     },
@@ -72,7 +72,7 @@ function drawRoofline() {
   const y = doublingAxis("TFLOPS", [...rows.map((row) => row.tflops), ...roofs.map((roof) => 1.1 * roof.at(x.max))]);
 
   const colourOf = colourer();
-  const nameOf = (row) => row.kernel + (hasMixedConditions ? `, ${conditionsOf(row)}` : "");
+  const nameOf = (row) => tagged(row.kernel, row);
   const points = [...groupBy(rows, nameOf)].map(([label, own]) => ({
     label,
     data: own.map((row) => ({ x: intensity(row), y: row.tflops, row })),
@@ -95,7 +95,7 @@ function drawLengths() {
   const rows = timedResults.filter((row) => row.op === "attention");
   if (rows.length === 0) return document.getElementById("lengths").closest("section").remove();
   const colourOf = colourer();
-  const kindOf = (row) => row.series + (hasMixedConditions ? `, ${conditionsOf(row)}` : "");
+  const kindOf = (row) => tagged(row.series, row);
   const nameOf = (row) => kindOf(row) + (row.baseline ? `, ${row.kernel}` : "");
   const datasets = [...groupBy(rows, nameOf)].map(([label, own]) => ({
     label,

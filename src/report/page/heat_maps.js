@@ -66,7 +66,7 @@ function heatMapsOf({ about, rows, points }) {
 contests.forEach((contest, index) => {
   if (contest.points.length === 0) return;
   const { about, rows } = contest;
-  const title = distinct([rows[0].label, about.shape, hasMixedConditions ? conditionsOf(about) : ""]);
+  const title = distinct([rows[0].label, about.shape, tagOf(about)]);
   const details = element("details", { id: `maps-${index}` }, element("summary", {}, title.join(" · ")));
   const draw = () => details.children.length === 1 && details.append(...heatMapsOf(contest));
   // Thousands of shapes would stall the page, so the later ones are drawn when they are opened.

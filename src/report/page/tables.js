@@ -27,17 +27,22 @@ function groupBy(items, keyOf) {
 const results = contests.flatMap(({ about, rows }, index) => {
   const rivals = rows.filter((row) => row.baseline && isTimed(row)).map((row) => row.median_us);
   const hasSpeedup = (row) => !row.baseline && isTimed(row) && rivals.length > 0;
-  const ownRole = about.has_winner ? "winner" : "no winner named";
+  const ownRole = (row) => (about.has_winner ? "winner" : row.origin === "tune" ? "unfinished" : "bench");
   return rows.map((row) => ({
     ...about,
     ...row,
     index,
-    role: row.status !== "ok" ? row.status : row.baseline ? "baseline" : ownRole,
+    role: row.status !== "ok" ? row.status : row.baseline ? "baseline" : ownRole(row),
     speedup: hasSpeedup(row) ? Math.min(...rivals) / row.median_us : null,
   }));
 });
 const byConditions = groupBy(results, conditionsOf);
-const hasMixedConditions = byConditions.size > 1;
+
+// The conditions that tell a row from others on the page; empty if all rows share theirs.
+const varying = ["device", "cache_mode", "load_mode"].filter((name) =>
+  results.some((row) => row[name] !== results[0][name]));
+const tagOf = (about) => varying.map((name) => about[name]).join(", ");
+const tagged = (name, about) => distinct([name, tagOf(about)]).join(" · ");
 
 // A column is a heading, the value that it sorts by, and optionally how that is shown. Columns with
 // no values are left out.
@@ -88,7 +93,7 @@ const ifTimed = (name) => (row) => (isTimed(row) ? row[name] : null);
 fillTable("results", results, [
   ["Label", (row) => row.label],
   ["Shape", (row) => row.shape, linkToMaps],
-  ["Conditions", (row) => (hasMixedConditions ? conditionsOf(row) : null)],
+  ["Conditions", tagOf, (tag) => element("div", { className: "phrase" }, tag)],
   ["Result", (row) => row.role],
   ["Kernel", (row) => row.kernel],
   ["Config", (row) => configText(row.config)],
@@ -96,6 +101,7 @@ fillTable("results", results, [
   ["TFLOPS", ifTimed("tflops"), figure],
   ["% of peak", ifTimed("pct_peak"), figure],
   ["GB/s", ifTimed("gbps"), figure],
+  ["% of bandwidth", ifTimed("pct_bandwidth"), figure],
   ["Speed-up", (row) => row.speedup, (ratio) => `${ratio.toFixed(2)}×`],
   ["Reason", (row) => row.reason?.slice(0, 200)],
 ], (row) => (row.status !== "ok" ? "failed" : row.baseline ? "baseline" : ""));
@@ -131,6 +137,6 @@ fillTable("runs", runs, [
   const mean = Math.exp(logs.reduce((a, b) => a + b, 0) / logs.length);
   document.getElementById("summary").textContent =
     `${[...byConditions.keys()].join("; ")}. ` +
-    `${own.filter(isTimed).length} of ${own.length} shapes verified; ${tried} configs tried.` +
+    `${own.filter(isTimed).length} of ${own.length} ${varying.length > 0 ? "results" : "shapes"} verified; ${tried} configs tried.` +
     (logs.length > 0 ? ` Speed-up over the fastest baseline: ${mean.toFixed(2)}× (geometric mean).` : "");
 }
