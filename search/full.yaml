@@ -1,5 +1,12 @@
 # A wider search than the default one, which it includes.
 spaces:
+  - kernel: [cpu/fused, cpu/separate]
+    block: [1024, 2048, 4096, 8192, 16384, 32768, 65536, 131072, 262144, 1048576]
+  - kernel: [cuda/fused, cuda/separate, hip/fused, hip/separate]
+    threads: [64, 128, 256, 512, 1024]
+    vector: [2, 4, 8]
+    rows_per_block: [1, 2, 4]
+
   - kernel: cpu/flash
     tile_m: [32, 64, 128, 256, 512, 1024]
     tile_n: [32, 64, 128, 256, 512]
@@ -47,3 +54,22 @@ spaces:
     stages: [3, 4]
   - kernel: cuda/decode
     tile_m: [16, 32, 64]
+
+  - kernel: [hip/wmma, hip/mfma]
+  - kernel: hip/wmma
+    pipelined: 0
+    tile_m: [16, 32]
+    tile_n: [16, 32, 48, 64]
+    fuse_k: [0, 1]
+  - kernel: hip/wmma
+    pipelined: 1
+    tile_m: [32, 64, 128, 256]
+    tile_n: [16, 32, 48, 64, 96, 128]
+  - kernel: hip/wmma
+    tile_m: [16, 64, 128]
+    tile_n: [32, 64]
+    occupancy: [2, 4, 6]
+  - kernel: hip/mfma
+    tile_m: [64, 128, 256]
+    tile_n: [32, 64, 96, 128]
+    occupancy: [1, 2, 3, 4]

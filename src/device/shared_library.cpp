@@ -11,10 +11,16 @@ namespace fmha {
 SharedLibrary::SharedLibrary(const std::vector<std::string>& candidates,
                              const std::string& advice) {
   std::string first_error;
+  bool has_cause = false;
   for (const std::string& candidate : candidates) {
     handle_ = dlopen(candidate.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (handle_ != nullptr) break;
-    if (first_error.empty()) first_error = dlerror();
+    // A file that is there but does not load says more than the absence of the others.
+    const std::string error = dlerror();
+    const std::string name = std::filesystem::path(candidate).filename();
+    const bool is_absent = error.find(name + ": cannot open") != std::string::npos;
+    if (first_error.empty() || (!is_absent && !has_cause)) first_error = error;
+    has_cause = has_cause || !is_absent;
   }
   if (handle_ == nullptr) throw MissingLibrary(fmt::format("{}; {}", first_error, advice));
   const link_map* map = nullptr;

@@ -16,7 +16,8 @@ namespace fs = std::filesystem;
 
 std::vector<std::string> candidates() {
   if (const char* chosen = std::getenv("FMHA_HIPRTC")) return {chosen};
-  return library_candidates("libhiprtc");
+  // scripts/setup.sh puts a compiler there, for machines without ROCm.
+  return library_candidates("libhiprtc", "$ORIGIN/../rocm/lib/");
 }
 
 const gpu::Rtc& hiprtc() {

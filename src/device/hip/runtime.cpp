@@ -6,8 +6,10 @@
 
 namespace fmha::hip {
 
-std::vector<std::string> library_candidates(const std::string& name) {
-  std::vector<std::string> folders{"", "/opt/rocm/lib/", "$ORIGIN/../rocm/lib/"};
+std::vector<std::string> library_candidates(const std::string& name,
+                                            const std::string& last_folder) {
+  std::vector<std::string> folders{"", "/opt/rocm/lib/"};
+  if (!last_folder.empty()) folders.push_back(last_folder);
   if (const char* root = std::getenv("ROCM_PATH"); root != nullptr && *root != '\0') {
     folders = {std::string(root) + "/lib/"};
   }

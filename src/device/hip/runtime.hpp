@@ -27,8 +27,9 @@ struct Properties {
 static_assert(sizeof(Properties) == 1472);
 
 /// The files to try for one of ROCm's libraries, "libhiprtc": those under $ROCM_PATH if it is set,
-/// else on the loader's path, under /opt/rocm, and under ../rocm from the program.
-[[nodiscard]] std::vector<std::string> library_candidates(const std::string& name);
+/// else on the loader's path, under /opt/rocm, and in `last_folder`.
+[[nodiscard]] std::vector<std::string> library_candidates(const std::string& name,
+                                                          const std::string& last_folder = "");
 
 struct Runtime final : gpu::Runtime {
   Runtime();
