@@ -94,6 +94,7 @@ SELECT *,
   flops * 1e-6 / median_us AS tflops,
   bytes * 1e-3 / median_us AS gbps,
   100 * (flops * 1e-6 / median_us) / peak_tflops AS pct_peak,
+  100 * (bytes * 1e-3 / median_us) / peak_gbps AS pct_bandwidth,
   origin = 'tune' AND EXISTS (
     SELECT 1 FROM entrants AS other
     WHERE other.contest_id = entrants.contest_id AND other.kernel = entrants.kernel
@@ -112,10 +113,10 @@ CREATE VIEW measurements AS
 SELECT label, op, batch, heads, kv_heads, seqlen_q, seqlen_k, head_dim, head_dim_v, dtype, mask,
   "window", scale, softcap, sinks, layout, seqlens_q, seqlens_k, page_size, lse, "rows", features,
   eps, gelu, write_residual, flops, bytes, device, kernel, config, status, reason, samples, min_us,
-  avg_us, median_us, max_us, stddev_us, tflops, gbps, pct_peak, max_error, coverage, arch, units,
-  driver, compiler, source_hash, cache_mode, load_mode, origin, baseline, peak_tflops, peak_source,
-  peak_gbps, clock_mhz, throttle, measured_at, size_limits, registers, shared_bytes, spill_bytes,
-  warning, stale, run_id
+  avg_us, median_us, max_us, stddev_us, tflops, gbps, pct_peak, pct_bandwidth, max_error, coverage,
+  arch, units, driver, compiler, source_hash, cache_mode, load_mode, origin, baseline, peak_tflops,
+  peak_source, peak_gbps, clock_mhz, throttle, measured_at, size_limits, registers, shared_bytes,
+  spill_bytes, warning, stale, run_id
 FROM records;
 
 -- The winner of each family in each contest.
@@ -123,10 +124,10 @@ CREATE VIEW family_winners AS
 SELECT label, op, batch, heads, kv_heads, seqlen_q, seqlen_k, head_dim, head_dim_v, dtype, mask,
   "window", scale, softcap, sinks, layout, seqlens_q, seqlens_k, page_size, lse, "rows", features,
   eps, gelu, write_residual, flops, bytes, device, kernel, config, status, reason, samples, min_us,
-  avg_us, median_us, max_us, stddev_us, tflops, gbps, pct_peak, max_error, coverage, arch, units,
-  driver, compiler, source_hash, cache_mode, load_mode, origin, baseline, peak_tflops, peak_source,
-  peak_gbps, clock_mhz, throttle, measured_at, size_limits, registers, shared_bytes, spill_bytes,
-  warning, stale, run_id
+  avg_us, median_us, max_us, stddev_us, tflops, gbps, pct_peak, pct_bandwidth, max_error, coverage,
+  arch, units, driver, compiler, source_hash, cache_mode, load_mode, origin, baseline, peak_tflops,
+  peak_source, peak_gbps, clock_mhz, throttle, measured_at, size_limits, registers, shared_bytes,
+  spill_bytes, warning, stale, run_id
 FROM winning_records;
 
 -- The overall winner of each contest.
@@ -134,10 +135,10 @@ CREATE VIEW best_configs AS
 SELECT label, op, batch, heads, kv_heads, seqlen_q, seqlen_k, head_dim, head_dim_v, dtype, mask,
   "window", scale, softcap, sinks, layout, seqlens_q, seqlens_k, page_size, lse, "rows", features,
   eps, gelu, write_residual, flops, bytes, device, kernel, config, status, reason, samples, min_us,
-  avg_us, median_us, max_us, stddev_us, tflops, gbps, pct_peak, max_error, coverage, arch, units,
-  driver, compiler, source_hash, cache_mode, load_mode, origin, baseline, peak_tflops, peak_source,
-  peak_gbps, clock_mhz, throttle, measured_at, size_limits, registers, shared_bytes, spill_bytes,
-  warning, stale, run_id
+  avg_us, median_us, max_us, stddev_us, tflops, gbps, pct_peak, pct_bandwidth, max_error, coverage,
+  arch, units, driver, compiler, source_hash, cache_mode, load_mode, origin, baseline, peak_tflops,
+  peak_source, peak_gbps, clock_mhz, throttle, measured_at, size_limits, registers, shared_bytes,
+  spill_bytes, warning, stale, run_id
 FROM winning_records AS winner
 WHERE NOT EXISTS (SELECT 1 FROM winning_records AS rival
                   WHERE rival.contest_id = winner.contest_id AND rival.place < winner.place);

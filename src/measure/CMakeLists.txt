@@ -1,4 +1,4 @@
 fmha_library(measure
              SOURCES checker.cpp guarded.cpp pacer.cpp race.cpp rotation.cpp statistics.cpp
-                     testbed.cpp
+                     peak.cpp testbed.cpp
              PUBLIC fmha_device fmha_reference PRIVATE fmt::fmt)

@@ -155,6 +155,7 @@ std::vector<Column> make_columns() {
       computed("tflops", Part::rate, tflops_of),
       computed("gbps", Part::rate, gbps_of),
       computed("pct_peak", Part::rate, pct_peak_of),
+      computed("pct_bandwidth", Part::rate, pct_bandwidth_of),
       stored("max_error", Part::outcome, &Result::max_error),
       stored("coverage", Part::outcome, &Result::coverage),
       stored("arch", Part::device, &Result::device, &DeviceId::arch),

@@ -28,6 +28,12 @@ std::optional<double> pct_peak_of(const Result& result) {
   return 100 * *tflops / result.peak->tflops;
 }
 
+std::optional<double> pct_bandwidth_of(const Result& result) {
+  const std::optional<double> gbps = gbps_of(result);
+  if (!gbps || !result.peak || !result.peak->gbps) return std::nullopt;
+  return 100 * *gbps / *result.peak->gbps;
+}
+
 std::string utc_now() {
   const std::time_t now = std::time(nullptr);
   std::tm parts{};

@@ -74,7 +74,7 @@ struct Timing {
 struct Peak {
   double tflops = 0;
   PeakSource source = PeakSource::rated;
-  std::optional<double> gbps;  ///< The memory's bandwidth, where the device tells it.
+  std::optional<double> gbps;  ///< The memory's: as the device tells it, else that of a copy.
 
   bool operator==(const Peak&) const = default;
 };
@@ -140,6 +140,7 @@ struct Result {
 [[nodiscard]] std::optional<double> tflops_of(const Result& result);
 [[nodiscard]] std::optional<double> gbps_of(const Result& result);
 [[nodiscard]] std::optional<double> pct_peak_of(const Result& result);
+[[nodiscard]] std::optional<double> pct_bandwidth_of(const Result& result);
 
 /// The present time in the form of `Result::measured_at`.
 [[nodiscard]] std::string utc_now();

@@ -32,8 +32,9 @@ void add_once(Lines& lines, const std::string& line) {
 
 std::string describe_peak(const Peak& peak) {
   constexpr std::array sources{"rated", "measured on this device, not rated", "given, not rated"};
-  return fmt::format("Peak: {} TFLOPS ({})", figure(peak.tflops),
-                     sources.at(static_cast<std::size_t>(peak.source)));
+  return fmt::format("Peak: {} TFLOPS ({}){}", figure(peak.tflops),
+                     sources.at(static_cast<std::size_t>(peak.source)),
+                     peak.gbps ? ", " + figure(peak.gbps) + " GB/s" : "");
 }
 
 void add_conditions(Lines& lines, const Results& timed) {
@@ -56,26 +57,41 @@ void add_conditions(Lines& lines, const Results& timed) {
   if (!throttles.empty()) lines.push_back(fmt::format("Throttled: {}", fmt::join(throttles, "; ")));
 }
 
-std::string describe_rate(double tflops, std::optional<double> pct_peak) {
-  return figure(tflops) + " TFLOPS" + (pct_peak ? ", " + figure(pct_peak) + "% of peak" : "");
+/// One of the two limits on a kernel's speed.
+struct Limit {
+  std::optional<double> (*rate)(const Result&);
+  std::optional<double> (*pct)(const Result&);
+  const char* unit;
+  const char* peak;
+
+  [[nodiscard]] std::string describe(double value, std::optional<double> share) const {
+    return figure(value) + " " + unit + (share ? ", " + figure(share) + "% of " + peak : "");
+  }
+};
+constexpr Limit arithmetic{tflops_of, pct_peak_of, "TFLOPS", "peak"};
+constexpr Limit memory{gbps_of, pct_bandwidth_of, "GB/s", "peak bandwidth"};
+
+/// The one that the result is nearer to, which follows from its FLOPs for each byte.
+const Limit& limit_of(const Result& result) {
+  return pct_bandwidth_of(result) > pct_peak_of(result) ? memory : arithmetic;
 }
 
-void add_rates(Lines& lines, const Results& timed) {
+void add_rates(Lines& lines, Results timed, const Limit& limit) {
+  std::erase_if(timed, [&](const Result* result) { return &limit_of(*result) != &limit; });
   if (timed.empty()) return;
-  std::vector<double> tflops;
-  std::vector<double> pct_peaks;
+  std::vector<double> rates;
+  std::vector<double> pcts;
   for (const Result* result : timed) {
-    tflops.push_back(tflops_of(*result).value_or(0));
-    if (const auto pct_peak = pct_peak_of(*result)) pct_peaks.push_back(*pct_peak);
+    rates.push_back(limit.rate(*result).value_or(0));
+    if (const auto pct = limit.pct(*result)) pcts.push_back(*pct);
   }
-  const auto highest = std::max_element(tflops.begin(), tflops.end());
-  const Result& best = *timed[highest - tflops.begin()];
-  lines.push_back(fmt::format("Best: {}, on {}{}", describe_rate(*highest, pct_peak_of(best)),
+  const auto highest = std::max_element(rates.begin(), rates.end());
+  const Result& best = *timed[highest - rates.begin()];
+  lines.push_back(fmt::format("Best: {}, on {}{}", limit.describe(*highest, limit.pct(best)),
                               report::describe_problem(best.shape.problem),
                               best.shape.label.empty() ? "" : " (" + best.shape.label + ")"));
-  lines.push_back("Mean: " + describe_rate(mean(tflops), pct_peaks.empty()
-                                                             ? std::nullopt
-                                                             : std::optional(mean(pct_peaks))));
+  const auto mean_pct = pcts.empty() ? std::nullopt : std::optional(mean(pcts));
+  lines.push_back("Mean: " + limit.describe(mean(rates), mean_pct));
 }
 
 std::size_t count_with(const Results& results, Status status) {
@@ -92,7 +108,7 @@ std::string describe_counts(const Results& own, const Results& timed) {
   const auto has_peak = [](const Result* result) { return result->peak.has_value(); };
   if (std::none_of(timed.begin(), timed.end(), has_peak)) return line;
   const auto good = std::count_if(timed.begin(), timed.end(), [](const Result* result) {
-    return pct_peak_of(*result).value_or(0) >= good_pct_peak;
+    return limit_of(*result).pct(*result).value_or(0) >= good_pct_peak;
   });
   return fmt::format("{}; {} at {}% of peak or more", line, good, good_pct_peak);
 }
@@ -124,7 +140,8 @@ std::string format_summary(std::span<const Result> results) {
   }
   Lines lines;
   add_conditions(lines, timed);
-  add_rates(lines, timed);
+  add_rates(lines, timed, arithmetic);
+  add_rates(lines, timed, memory);
   lines.push_back(describe_counts(own, timed));
   add_speedups(lines, results);
 

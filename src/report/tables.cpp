@@ -33,17 +33,18 @@ Cells naming_cells(const Result& result) {
 }
 
 Cells timing_cells(const Result& result) {
-  if (!result.timing || !is_timed(result)) return Cells(8);
+  if (!result.timing || !is_timed(result)) return Cells(9);
   const Timing& timing = *result.timing;
-  return {figure(timing.min_us),   figure(timing.avg_us),      figure(timing.median_us),
-          figure(timing.max_us),   figure(timing.stddev_us),   figure(tflops_of(result)),
-          figure(gbps_of(result)), figure(pct_peak_of(result))};
+  return {figure(timing.min_us),   figure(timing.avg_us),       figure(timing.median_us),
+          figure(timing.max_us),   figure(timing.stddev_us),    figure(tflops_of(result)),
+          figure(gbps_of(result)), figure(pct_peak_of(result)), figure(pct_bandwidth_of(result))};
 }
 
 Cells resource_cells(const Result& result) {
-  if (!result.resources || result.status != Status::compiled) return Cells(3);
+  if (!result.resources || result.status != Status::compiled) return Cells(4);
   return {std::to_string(result.resources->registers), format_bytes(result.resources->shared_bytes),
-          format_bytes(result.resources->spill_bytes)};
+          format_bytes(result.resources->spill_bytes),
+          result.resources->waves > 0 ? std::to_string(result.resources->waves) : ""};
 }
 
 std::string speedup_cell(const Row& row) {
@@ -62,8 +63,8 @@ std::string note_of(const Result& result) {
 
 Grid results_grid(std::span<const Row> rows) {
   Grid grid{.headings = {"label", "shape", "kernel", "config", "match", "min us", "avg us",
-                         "median us", "max us", "stddev", "TFLOPS", "GB/s", "% peak", "speed-up",
-                         "registers", "shared", "spills"},
+                         "median us", "max us", "stddev", "TFLOPS", "GB/s", "% peak", "% bandw.",
+                         "speed-up", "registers", "shared", "spills", "waves"},
             .text_columns = 5};
   for (const Row& row : rows) {
     const Result& result = *row.result;

@@ -18,6 +18,12 @@ struct Conditions {
   std::optional<double> peak_tflops;
   std::optional<Seconds> timeout;             ///< For one run of a kernel. Absent: by its work.
   std::optional<Clock::time_point> deadline;  ///< The end of the budget.
+
+  /// `peak`, with `peak_tflops` in the place of its own if that is given.
+  [[nodiscard]] std::optional<Peak> with_given_peak(const std::optional<Peak>& peak) const {
+    if (!peak_tflops) return peak;
+    return Peak{*peak_tflops, PeakSource::given, peak ? peak->gbps : std::nullopt};
+  }
 };
 
 /// Plain sampling: so many untimed calls, then so many samples.

@@ -83,11 +83,10 @@ bool Rig::load(Entry& entry, const std::string& image) {
     if (!ask_for(entry, mount)) return false;
     is_mounted_ = true;
   }
-  if (conditions_.peak_tflops) peak_ = {*conditions_.peak_tflops, PeakSource::given};
   if (!peak_) {
     const std::optional<Reply> reply = ask_for(entry, request::Run{Step::peak});
     if (!reply) return false;
-    peak_ = reply->peak;
+    peak_ = conditions_.with_given_peak(reply->peak);
   }
   const auto [kernel, is_new] = kernels_.emplace(&entry, kernels_.size());
   return !is_new || ask_for(entry, request::Load{kernel->second, entry.result.kernel,

@@ -129,7 +129,7 @@ class Sweep {
 /// A stored row has the label and the peak of the run that measured it.
 void present(Result& row, const Shape& shape, const Conditions& conditions) {
   row.shape.label = shape.label;
-  if (conditions.peak_tflops && row.timing) row.peak = {*conditions.peak_tflops, PeakSource::given};
+  if (row.timing) row.peak = conditions.with_given_peak(row.peak);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "device/backends.hpp"
+#include "measure/peak.hpp"
 #include "measure/testbed.hpp"
 #include "problem/keys.hpp"
 #include "tune/fixture.hpp"
@@ -92,7 +93,7 @@ class Worker {
       case Step::call_cost:
         return {.call_cost = testbed.call_cost(reload, calls_for_cost)};
       case Step::peak:
-        return {.peak = device_->peak()};
+        return {.peak = peak_of(*device_)};
       case Step::inspect: {
         const Clocks clocks = device_->clocks();
         return {.clock_mhz = clocks.mhz.value_or(0),

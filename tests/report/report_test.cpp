@@ -144,6 +144,19 @@ TEST(Summary, CountsShapesAndAveragesTheVerifiedOnes) {
   EXPECT_EQ(summary({failed(tuned(64))}), "Verified: 0 of 1 shapes\n");
 }
 
+TEST(Summary, RatesAShapeThatMemoryBoundsByItsBandwidth) {
+  // Three tensors of 2 MB in 10 us.
+  const Result gated = with(tuned(64, 10, "op=swiglu,rows=1000,features=1000"), &Result::peak,
+                            Peak{989, PeakSource::rated, 2000});
+  EXPECT_THAT(summary({gated, with(tuned(64, 50), &Result::peak, gated.peak)}),
+              HasSubstr("Mean: 344 TFLOPS, 34.7% of peak\n"
+                        "Best: 600 GB/s, 30.0% of peak bandwidth, on swiglu rows=1000 "
+                        "features=1000 (sample)\n"
+                        "Mean: 600 GB/s, 30.0% of peak bandwidth\n"
+                        "Verified: 2 of 2 shapes; 2 at 25% of peak or more\n"));
+  EXPECT_THAT(show({gated}), HasSubstr("  30.0\n"));
+}
+
 TEST(Summary, SaysWhenThePeakIsNotRated) {
   EXPECT_THAT(summary({with(tuned(64), &Result::peak, Peak{0.2, PeakSource::measured})}),
               HasSubstr("Peak: 0.200 TFLOPS (measured"));

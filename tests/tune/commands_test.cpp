@@ -38,7 +38,7 @@ TEST_F(Commands, TuneThenBenchThenQueryAgreeOnTheWinner) {
   EXPECT_EQ(timed.config, winner.config);
   EXPECT_EQ(timed.timing.value().samples, 20);
   EXPECT_EQ(timed.cache, CacheMode::cold);
-  EXPECT_EQ(timed.peak, (Peak{7, PeakSource::given}));
+  EXPECT_EQ(timed.peak, (Peak{7, PeakSource::given, timed.peak.value().gbps.value()}));
   EXPECT_EQ(rows_of("fmha-db query --shape " + odd).at(0).config, winner.config);
 }
 

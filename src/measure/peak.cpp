@@ -1,0 +1,39 @@
+#include "measure/peak.hpp"
+
+#include <algorithm>
+
+#include "measure/clock.hpp"
+
+namespace fmha {
+namespace {
+
+/// Counts the bytes read and the bytes written. The best run is taken, since other work can only
+/// slow one down.
+double copy_gbps(Device& device) {
+  constexpr int runs = 4;
+  const DeviceInfo& info = device.info();
+  // The two buffers total three times the cache. A GPU's must also dwarf the cost of a launch.
+  const std::int64_t least = std::int64_t{info.kind == DeviceKind::cpu ? 16 : 1024} << 20;
+  const std::int64_t bytes =
+      std::min(std::max(info.cache_bytes * 3 / 2, least), info.memory_bytes / 16);
+  const Buffer from = device.allocate(bytes);
+  const Buffer to = device.allocate(bytes);
+  device.fill(from.get(), 1, bytes);
+  Seconds best = Seconds::max();
+  for (int run = 0; run < runs; ++run) {
+    const Clock::time_point start = Clock::now();
+    device.copy(to.get(), from.get(), bytes);
+    best = std::min(best, since(start));
+  }
+  return 2e-9 * static_cast<double>(bytes) / best.count();
+}
+
+}  // namespace
+
+Peak peak_of(Device& device) {
+  Peak peak = device.peak();
+  if (!peak.gbps) peak.gbps = copy_gbps(device);
+  return peak;
+}
+
+}  // namespace fmha
