@@ -5,17 +5,20 @@
 #include "kernels/cuda/hopper/family.hpp"
 #include "kernels/cuda/mma/family.hpp"
 #include "kernels/cudnn/family.hpp"
+#include "kernels/fused/family.hpp"
 
 namespace fmha {
 
 Families shipped_families() {
-  return {
+  Families families{
       cuda_decode_family(),
       cuda_hopper_family(),
       cuda_mma_family(),
       cpu_flash_family(),
       cudnn_family(),
   };
+  for (const auto& family : fused_families()) families.push_back(family);
+  return families;
 }
 
 }  // namespace fmha

@@ -133,6 +133,10 @@ int run(const BenchOptions& options, const Families& known, Progress& progress) 
   bench.baselines = for_device(bench.baselines, device, true);
   // A baseline whose library is missing says so now, before anything is measured.
   for (const auto& baseline : bench.baselines) std::ignore = baseline->compiler();
+  for (const auto& family : for_device(known, device, false)) {
+    const bool is_named = std::ranges::count(bench.baselines, family) > 0;
+    if (family->runs_unasked() && !is_named) bench.baselines.push_back(family);
+  }
   Conditions conditions = conditions_for(device, options);
   conditions.origin = options.inputs ? Origin::inputs : Origin::bench;
   conditions.inputs = options.inputs;

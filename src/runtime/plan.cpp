@@ -37,6 +37,7 @@ Families usable_families(const Task& task, const std::optional<std::string>& wan
   std::string reasons;
   for (const auto& family : shipped_families()) {
     if (family->is_baseline() || family->device_kind() != task.device.kind) continue;
+    if (!family->computes(task.problem.op)) continue;
     known += (known.empty() ? "" : ", ") + family->name();
     if (wanted && *wanted != family->name()) continue;
     if (const auto reason = family->unsupported(task)) {

@@ -41,7 +41,11 @@ class BenchRun {
     std::vector<std::vector<Entry>> baselines;
     Field field{&own};
     for (const auto& family : bench_.baselines) {
+      if (family->runs_unasked() && !family->computes(shape.problem.op)) continue;
       field.push_back(best_of(baselines.emplace_back(baseline_entries(shape, family))));
+      if (bench_.dump && field.back()->result.status != Status::unsupported) {
+        services_.progress.say(dump_kernel(*bench_.dump, *field.back(), conditions_));
+      }
     }
     measure(rig_, field, bench_.sampling);
     if (bench_.output) write_output(own);

@@ -26,8 +26,10 @@ Result untried_row(const Shape& shape, const Conditions& conditions, Status stat
 }
 
 /// Each family's reason, or just one if they agree.
-std::string why_unsupported(const Families& families, const Task& task) {
+std::string why_unsupported(Families families, const Task& task) {
   if (families.empty()) return fmt::format("no kernel runs on {}", name_of(task.device.kind));
+  const auto is_for_other_ops = [&](const auto& each) { return !each->computes(task.problem.op); };
+  if (!std::ranges::all_of(families, is_for_other_ops)) std::erase_if(families, is_for_other_ops);
   const std::string first = families.front()->unsupported(task).value_or("");
   std::string reasons;
   bool agree = true;

@@ -12,6 +12,7 @@ namespace fmha::test {
   std::vector<std::string> folders;
   for (const auto& family : shipped_families()) {
     if (family->is_baseline() || !family->name().starts_with(prefix)) continue;
+    if (!family->computes(OpKind::attention)) continue;
     folders.push_back(family->name().substr(prefix.size()));
   }
   return folders;

@@ -42,6 +42,19 @@ TEST_F(Commands, TuneThenBenchThenQueryAgreeOnTheWinner) {
   EXPECT_EQ(rows_of("fmha-db query --shape " + odd).at(0).config, winner.config);
 }
 
+TEST_F(Commands, AFusedOpIsRacedAgainstItsSeparateFormUnasked) {
+  const string shape = " --device cpu --shape op=swiglu,rows=3,features=1001";
+  const std::vector<Result> rows = rows_of("fmha-bench" + shape + " --shape " + odd);
+  ASSERT_EQ(rows.size(), 3);
+  EXPECT_EQ(rows[0].kernel, "cpu/fused");
+  EXPECT_EQ(rows[1].kernel, "cpu/separate");
+  EXPECT_THAT(err, AllOf(HasSubstr("Speed-up over cpu/separate"), HasSubstr("peak bandwidth")));
+  EXPECT_THAT(sql("SELECT count(*) FROM measurements WHERE pct_bandwidth > 0"), ElementsAre("3"));
+
+  const string refused = "fmha-bench --device cpu --shape heads=1,seqlen=1,head_dim=4096";
+  EXPECT_THAT(rows_of(refused, 1).at(0).reason, testing::StartsWith("head_dim"));
+}
+
 TEST_F(Commands, TheTilesSpaceGivesARowForEachOfItsPoints) {
   EXPECT_EQ(rows_of(tune + " --search tiles --all --warmup 0 --repeat 1").size(), 27U);
 }

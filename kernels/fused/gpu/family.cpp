@@ -1,0 +1,95 @@
+// The host side of the GPU kernels, the same for CUDA and HIP.
+
+#include <algorithm>
+
+#include "device/backends.hpp"
+#include "device/gpu/function.hpp"
+#include "kernels/fused/base.hpp"
+#include "kernels/fused/gpu/blocks.hpp"
+
+namespace fmha::fused {
+namespace {
+
+class GpuKernel final : public Kernel {
+ public:
+  GpuKernel(const Task& task, const Config& config, std::string_view image)
+      : problem_(task.problem) {
+    constexpr int shared_bytes = most_threads / least_threads * sizeof(float);
+    for (const auto& [name, grid] : launches_of(problem_, config)) {
+      launches_.emplace_back(gpu::Function(runtime_of(task.device.kind), image, name,
+                                           step_of(problem_) == Step::norm ? shared_bytes : 0),
+                             grid);
+    }
+  }
+
+  void launch(const Arguments& arguments) override {
+    const Operands operands = operands_of(problem_, arguments.tensors);
+    for (const auto& [function, grid] : launches_) {
+      function.launch(grid, arguments.stream, operands);
+    }
+  }
+
+ private:
+  Problem problem_;
+  std::vector<std::pair<gpu::Function, gpu::Grid>> launches_;
+};
+
+class GpuFamily final : public FusedFamily {
+ public:
+  using FusedFamily::FusedFamily;
+
+  [[nodiscard]] std::string compiler() const override { return compiler_version(device_kind()); }
+
+  [[nodiscard]] std::vector<std::string> parameters() const override {
+    if (form() == Form::fused) return {"threads", "vector", "rows_per_block"};
+    return {"threads", "vector", "rows_per_block", "first_threads", "first_rows"};
+  }
+
+  [[nodiscard]] Config complete(const Task& task, Config given) const override {
+    return with_default_blocks(task, form(), std::move(given));
+  }
+
+  [[nodiscard]] std::optional<std::string> infeasible(const Task& task,
+                                                      const Config& config) const override {
+    return why_no_blocks(task.problem, config);
+  }
+
+  [[nodiscard]] std::optional<Program> program(const Task& task,
+                                               const Config& config) const override {
+    const std::string main = "gpu/" + std::string(name_of(form())) + ".cu";
+    Program program{sources(), {}, compile_target(task.device)};
+    std::erase_if(program.files, [&](const SourceFile& file) {
+      const bool is_shared = file.name == "constants.hpp" || file.name == "operands.hpp";
+      return file.name != main && !file.name.ends_with(".cuh") && !is_shared;
+    });
+    std::stable_partition(program.files.begin(), program.files.end(),
+                          [&](const SourceFile& file) { return file.name == main; });
+
+    const Problem& p = task.problem;
+    Config definitions = config;
+    // A gated kernel serves every width, so it is compiled once for all.
+    definitions.insert({{"step", static_cast<int>(step_of(p))},
+                        {"bf16", p.dtype == DType::bf16},
+                        {"features", step_of(p) == Step::norm ? p.features : 1},
+                        {"write_residual", p.write_residual}});
+    for (auto [name, value] : definitions) {
+      std::string macro = name;
+      std::transform(macro.begin(), macro.end(), macro.begin(), ::toupper);
+      program.options.push_back("-D" + macro + "=" + std::to_string(value));
+    }
+    return program;
+  }
+
+  [[nodiscard]] std::unique_ptr<Kernel> load(const Task& task, const Config& config,
+                                             std::string_view image) const override {
+    return std::make_unique<GpuKernel>(task, config, image);
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const Family> gpu_family(DeviceKind kind, Form form) {
+  return std::make_shared<GpuFamily>(kind, form);
+}
+
+}  // namespace fmha::fused
