@@ -10,7 +10,7 @@ set_target_properties(fmha_attention PROPERTIES EXPORT_NAME attention)
 install(TARGETS fmha-tune fmha-bench fmha-db fmha_db fmha_attention EXPORT fmha
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY src/api/fmha TYPE INCLUDE)
-install(DIRECTORY docs/ TYPE DOC)
+install(DIRECTORY docs/ examples TYPE DOC)
 install(PROGRAMS scripts/slurm_sweep.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/fmha)
 
 install(EXPORT fmha NAMESPACE fmha:: FILE fmha-targets.cmake DESTINATION ${package_folder})

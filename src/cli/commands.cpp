@@ -7,6 +7,7 @@
 
 #include "cli/output.hpp"
 #include "cli/setup.hpp"
+#include "cli/user_kernels.hpp"
 #include "cli/values.hpp"
 #include "device/backends.hpp"
 #include "input/shapes.hpp"
@@ -70,7 +71,7 @@ int compile(std::span<const Shape> shapes, const Conditions& conditions, const S
   return status;
 }
 
-int run(const TuneOptions& options, const Families& known, Progress& progress) {
+int run(const TuneOptions& options, const Families& shipped, Progress& progress) {
   std::optional<Clock::time_point> deadline;
   if (options.budget) deadline = from_now(parse_duration("--budget", *options.budget));
   const std::vector<Shape> shapes = shapes_to_tune(options, progress);
@@ -78,7 +79,8 @@ int run(const TuneOptions& options, const Families& known, Progress& progress) {
     print(format_shapes(shapes, options.format));
     return 0;
   }
-  Search search{pick_kernels(known, options.kernels), read_space(options.search, known)};
+  const auto [known, named] = open_kernels(options, shipped);
+  Search search{pick_kernels(known, named), read_space(options.search, known)};
   if (options.warmup || options.repeat) search.fixed = sampling_of(options);
   search.force = options.force;
 
@@ -86,7 +88,7 @@ int run(const TuneOptions& options, const Families& known, Progress& progress) {
                                         ? std::vector{find_architecture(*options.arch)}
                                         : pick_devices(options.device, search.families, progress);
   if (!options.all_devices) devices.resize(1);
-  search.families = for_device(search.families, devices.front(), !options.kernels.empty());
+  search.families = for_device(search.families, devices.front(), !named.empty());
   std::vector<Conditions> conditions;
   for (const DeviceInfo& device : devices) conditions.push_back(conditions_for(device, options));
   if (options.compile_only) {
@@ -111,7 +113,7 @@ int run(const TuneOptions& options, const Families& known, Progress& progress) {
   return status_of(winners);
 }
 
-int run(const BenchOptions& options, const Families& known, Progress& progress) {
+int run(const BenchOptions& options, const Families& shipped, Progress& progress) {
   const std::vector<Shape> shapes =
       options.names_shapes() ? read_shapes(options, progress) : read_shape_table("ladder");
   if (options.list_shapes) {
@@ -119,7 +121,8 @@ int run(const BenchOptions& options, const Families& known, Progress& progress) 
     return 0;
   }
   check_tensor_files(options, shapes.size());
-  Bench bench{.families = pick_kernels(known, options.kernels),
+  const auto [known, named] = open_kernels(options, shipped);
+  Bench bench{.families = pick_kernels(known, named),
               .baselines = pick_baselines(known, options.baselines),
               .space = read_space("default", known),
               .sampling = sampling_of(options),
@@ -129,7 +132,7 @@ int run(const BenchOptions& options, const Families& known, Progress& progress) 
   if (options.config) bench.config = parse_config_argument(*options.config);
 
   const DeviceInfo device = pick_devices(options.device, bench.families, progress).front();
-  bench.families = for_device(bench.families, device, !options.kernels.empty());
+  bench.families = for_device(bench.families, device, !named.empty());
   bench.baselines = for_device(bench.baselines, device, true);
   // A baseline whose library is missing says so now, before anything is measured.
   for (const auto& baseline : bench.baselines) std::ignore = baseline->compiler();

@@ -43,8 +43,11 @@ void add_common(CLI::App& app, CommonOptions& options) {
   app.add_flag("--list-shapes", options.list_shapes, "Print the shapes, and run nothing");
 
   app.option_defaults()->group("Measuring");
-  add_text(app, "--device", "cpu|cuda[:N]", options.device, "Default: the first GPU, else the CPU");
-  add_list(app, "--kernel", "NAME", options.kernels, "Only these kernel families");
+  add_text(app, "--device", "cpu|cuda[:N]|hip[:N]", options.device,
+           "Default: the first GPU, else the CPU");
+  add_list(app, "--kernel", "NAME|FILE", options.kernels,
+           "Only these kernels: shipped families, and manifests of your own");
+  add_list(app, "--lib", "FILE.so", options.libraries, "Like --kernel, for a prebuilt library");
   add_text(app, "--warmup", "[N|TIME]", options.warmup, "Untimed calls before the samples")
       ->expected(0, 1)
       ->default_str("5");
@@ -103,7 +106,7 @@ Parsed<TuneOptions> parse_tune_options(int argc, char** argv) {
   CLI::Option* const compile_only =
       app.add_flag("--compile-only", options.compile_only,
                    "Compile every point; report registers, shared memory and spills");
-  add_text(app, "--arch", "A", options.arch, "The GPU to compile for, as in sm_90")
+  add_text(app, "--arch", "A", options.arch, "The GPU to compile for, as in sm_90 or gfx1151")
       ->needs(compile_only);
   return parse(app, argc, argv, options);
 }

@@ -23,6 +23,7 @@ struct CommonOptions {
   bool list_shapes = false;
   Text device;
   std::vector<std::string> kernels;
+  std::vector<std::string> libraries;
   std::string db = "fmha.db";
   Text warmup;
   Text repeat;

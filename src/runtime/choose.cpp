@@ -53,7 +53,17 @@ DeviceId shipped_stand_in(const DeviceId& device, std::span<const Result> shippe
 /// The problem, then those that differ from it in what has little bearing on the best config.
 std::vector<Problem> lookalikes(const Problem& problem) {
   std::vector<Problem> problems{problem};
-  if (problem.scale) problems.emplace_back(problem).scale.reset();
+  Problem plain = problem;
+  plain.lse = false;
+  plain.seqlens_q.clear();
+  plain.seqlens_k.clear();
+  plain.page_size.reset();
+  if (plain != problem) problems.push_back(plain);
+  for (Problem other : std::vector(problems)) {
+    if (!other.scale) continue;
+    other.scale.reset();
+    problems.push_back(other);
+  }
   for (Problem other : std::vector(problems)) {
     other.layout = other.layout == Layout::bhsd ? Layout::bshd : Layout::bhsd;
     problems.push_back(other);
@@ -143,6 +153,7 @@ Choice choose_config(const Task& task, const Families& families, const Store* st
                      CacheMode cache, LoadMode load, std::span<const Result> shipped) {
   const Search search(task, families, cache, load);
   std::string remark;
+  std::string absent;
 
   if (store != nullptr) {
     const auto usable = [&](const Result& winner) {
@@ -155,13 +166,18 @@ Choice choose_config(const Task& task, const Families& families, const Store* st
       return false;
     };
     const auto lookup = [&](const Query& query) { return store->find(query); };
+    const std::optional<Match> overall =
+        lookup({.device = task.device.id, .problem = task.problem, .cache = cache, .load = load});
+    const bool wants_user = overall && overall->result.kernel.starts_with(user_prefix) &&
+                            !search.family_of(overall->result);
+    if (wants_user) absent = " (the winner, " + overall->result.kernel + ", is not loaded)";
     if (const auto winner = search.find(task.device.id, lookup, usable)) {
       const bool same_tools = winner->compiler == search.family_of(*winner)->compiler() &&
                               winner->driver == task.device.driver;
       const std::string source =
           winner->shape.problem == task.problem ? "tuned" : "tuned for a nearby shape";
-      return search.choice_of(*winner,
-                              source + (same_tools ? "" : " (with another compiler or driver)"));
+      return search.choice_of(
+          *winner, source + (same_tools ? "" : " (with another compiler or driver)") + absent);
     }
   }
 
@@ -171,11 +187,11 @@ Choice choose_config(const Task& task, const Families& families, const Store* st
           [&](const Query& query) { return find_match(shipped, query); },
           [&](const Result& candidate) { return search.is_feasible(candidate); })) {
     if (!search.is_current(*winner)) remark += " (from an earlier version of the kernel)";
-    return search.choice_of(*winner, "shipped" + remark);
+    return search.choice_of(*winner, "shipped" + remark + absent);
   }
 
   Choice choice = default_choice(task, families);
-  choice.source += remark;
+  choice.source += remark + absent;
   return choice;
 }
 

@@ -70,8 +70,10 @@ std::vector<Entry> entries_for(const Shape& shape, const Conditions& conditions,
   std::vector<Entry> entries;
   for (const auto& family : supporting(families, {shape.problem, conditions.device})) {
     std::set<Config> seen;
-    for (const Config& point :
-         space.points({family->name(), family->parameters()}, shape.problem)) {
+    std::vector<Config> points =
+        space.points({family->name(), family->parameters()}, shape.problem);
+    if (points.empty()) points = family->own_points();
+    for (const Config& point : points) {
       Entry entry = make_entry(shape, conditions, family, point);
       if (seen.insert(entry.result.config).second) entries.push_back(std::move(entry));
     }

@@ -7,9 +7,16 @@
 namespace fmha {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, name, text)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, files, options, target)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, files, options, target, entry)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UserFile, kind, path, version)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceId, name, arch, units)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binary, image, assembly, log)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, shared_bytes, spill_bytes, warning)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, shared_bytes, spill_bytes, warning, waves)
+
+namespace user {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LibraryFacts, name, device, parameters, hash)
+}  // namespace user
 
 inline void to_json(nlohmann::json& json, const Peak& peak) {
   json = {peak.tflops, peak.source, peak.gbps.value_or(0)};
@@ -23,12 +30,14 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallCost, first_call_us, kernel_us, end_to_en
                                    tensor_map_hits, tensor_map_misses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, status, reason, blames_witness, spoiled_worker, binary,
                                    resources, max_error, time_us, outputs, call_cost, peak,
-                                   clock_mhz, throttle, other_processes)
+                                   clock_mhz, throttle, other_processes, library)
 
 namespace request {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Compile, kind, program)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mount, kind, index, problem, cases, cache, load)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load, kernel, family, config, image)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load, kernel, family, config, image, file)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DescribeLibrary, file)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AskLibrary, file, problem, device, index, has_config, config)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Run, step, kernel)
 }  // namespace request
 

@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
-#include "device/device_info.hpp"
-#include "device/program.hpp"
+#include "device/family.hpp"
+#include "user/library.hpp"
 
 namespace fmha {
 
@@ -34,6 +34,21 @@ struct Load {
   std::string family;
   Config config;
   std::string image;
+  UserFile file;  ///< With no path for a shipped family.
+};
+
+struct DescribeLibrary {
+  UserFile file;
+};
+
+/// Whether a library can run a problem, or a config for it. If not, the reply's reason says why.
+struct AskLibrary {
+  UserFile file;
+  std::string problem;
+  DeviceId device;
+  int index;
+  bool has_config;
+  Config config;
 };
 
 enum class Step {
@@ -57,7 +72,8 @@ struct Run {
 
 }  // namespace request
 
-using Request = std::variant<request::Compile, request::Mount, request::Load, request::Run>;
+using Request = std::variant<request::Compile, request::Mount, request::Load, request::Run,
+                             request::DescribeLibrary, request::AskLibrary>;
 
 struct Reply {
   Status status = Status::ok;
@@ -76,6 +92,7 @@ struct Reply {
   int clock_mhz = 0;  ///< 0 if unknown.
   std::string throttle;
   int other_processes = 0;
+  user::LibraryFacts library;
 };
 
 [[nodiscard]] std::string encode(const Request& request);

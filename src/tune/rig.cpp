@@ -89,8 +89,9 @@ bool Rig::load(Entry& entry, const std::string& image) {
     peak_ = conditions_.with_given_peak(reply->peak);
   }
   const auto [kernel, is_new] = kernels_.emplace(&entry, kernels_.size());
-  return !is_new || ask_for(entry, request::Load{kernel->second, entry.result.kernel,
-                                                 entry.result.config, image});
+  return !is_new ||
+         ask_for(entry, request::Load{kernel->second, entry.result.kernel, entry.result.config,
+                                      image, entry.family->user_file().value_or(UserFile{})});
 }
 
 bool Rig::verify(Entry& entry) {

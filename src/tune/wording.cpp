@@ -49,7 +49,12 @@ std::string command_for(const Entry& entry, const Conditions& conditions) {
       fmt::format("fmha-bench --shape {} --device {}",
                   shell_word(problem_key(result.shape.problem)), name_of(conditions.device.kind));
   if (conditions.device.index > 0) command += fmt::format(":{}", conditions.device.index);
-  command += (result.baseline ? " --baseline " : " --kernel ") + shell_word(result.kernel);
+  if (const std::optional<UserFile> file = entry.family->user_file()) {
+    command += file->kind == UserFile::Kind::library ? " --lib " : " --kernel ";
+    command += shell_word(std::filesystem::absolute(file->path));
+  } else {
+    command += (result.baseline ? " --baseline " : " --kernel ") + shell_word(result.kernel);
+  }
   if (!result.baseline && !result.config.empty()) {
     command += " --config " + config_text(result.config);
   }

@@ -9,6 +9,7 @@
 #include "problem/keys.hpp"
 #include "tune/fixture.hpp"
 #include "tune/protocol.hpp"
+#include "user/launch.hpp"
 
 namespace fmha {
 namespace {
@@ -72,6 +73,24 @@ class Worker {
     return {};
   }
 
+  static Reply handle(const request::DescribeLibrary& wanted) {
+    return {.library = user::Library(wanted.file).facts()};
+  }
+
+  Reply handle(const request::AskLibrary& wanted) {
+    const Problem problem = parse_problem_key(wanted.problem);
+    const DeviceInfo device{.index = wanted.index, .id = wanted.device};
+    const user::Library& library = library_in(wanted.file);
+    const std::optional<std::string> reason =
+        wanted.has_config ? library.infeasible({problem, device}, wanted.config)
+                          : library.unsupported({problem, device});
+    return reason ? Reply{Status::unsupported, *reason} : Reply{};
+  }
+
+  const user::Library& library_in(const UserFile& file) {
+    return libraries_.try_emplace(file.path, file).first->second;
+  }
+
   Reply handle(const request::Run& wanted) {
     constexpr int calls_for_cost = 21;
     Testbed& testbed = mounted_->testbed;
@@ -107,16 +126,22 @@ class Worker {
     return {};
   }
 
-  [[nodiscard]] std::unique_ptr<Kernel> load(const request::Load& wanted) const {
+  [[nodiscard]] std::unique_ptr<Kernel> load(const request::Load& wanted) {
+    const Task task{mounted_->fixture.problem(), device_->info()};
+    const auto& [kind, path, version] = wanted.file;
+    if (kind == UserFile::Kind::library) return library_in(wanted.file).load(task, wanted.config);
+    if (!path.empty()) {
+      return load_kernel(user::parse_manifest(path, version), task, wanted.config, wanted.image);
+    }
     const auto family = std::find_if(families_.begin(), families_.end(), [&](const auto& each) {
       return each->name() == wanted.family;
     });
     if (family == families_.end()) throw std::runtime_error("no kernel is named " + wanted.family);
-    return (*family)->load({mounted_->fixture.problem(), device_->info()}, wanted.config,
-                           wanted.image);
+    return (*family)->load(task, wanted.config, wanted.image);
   }
 
   const Families& families_;
+  std::map<std::string, user::Library> libraries_;
   Descriptor attachment_;
   std::unique_ptr<Device> device_;
   std::unique_ptr<Mounted> mounted_;
