@@ -17,7 +17,7 @@ function heatCell(points, { best, winner, noteOn }) {
   if (timed) {
     const depth = (timed.tflops / best) ** 3;
     cell.style.background = `hsl(210, 70%, ${96 - 64 * depth}%)`;
-    if (depth > 0.72) cell.style.color = "#fff";
+    if (depth > 0.6) cell.style.color = "#fff";
     words.unshift((winner && placeOf(timed) === placeOf(winner) ? "★ " : "") + figure(timed.tflops));
   } else if (failures.length > 0) {
     cell.className = failureClass(failures);
