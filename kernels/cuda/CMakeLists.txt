@@ -1,6 +1,6 @@
 file(GLOB host_sources CONFIGURE_DEPENDS */*.cpp)
 fmha_library(kernels_cuda SOURCES cuda_family.cpp ${host_sources}
-             PUBLIC fmha_device_cuda PRIVATE fmt::fmt)
+             PUBLIC fmha_device_cuda fmha_parameters PRIVATE fmt::fmt)
 target_include_directories(fmha_kernels_cuda PUBLIC .)
 
 file(GLOB device_sources CONFIGURE_DEPENDS */*.cu */*.cuh)

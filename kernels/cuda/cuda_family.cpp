@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numbers>
 
 #include "device/cuda/nvrtc.hpp"
 #include "problem/embedded.hpp"
@@ -31,32 +30,12 @@ std::string CudaFamily::compiler() const { return cuda::compiler_version(); }
 
 std::optional<std::string> CudaFamily::unsupported_key(const Problem& p) {
   if (p.op != OpKind::attention) return fmt::format("op {} is not supported", name_of(p.op));
-  if (p.head_dim != 64 && p.head_dim != 128) {
-    return fmt::format("head_dim {} is not supported; 64 and 128 are", p.head_dim);
-  }
-  if (p.head_dim_v != p.head_dim) return "head_dim_v different from head_dim is not supported";
-  for (const auto& [key, used] : {std::pair{"window", p.window.has_value()},
-                                  {"softcap", p.softcap.has_value()},
-                                  {"sinks", p.sinks},
-                                  {"seqlens_q", !p.seqlens_q.empty()},
-                                  {"seqlens_k", !p.seqlens_k.empty()},
-                                  {"page_size", p.page_size.has_value()},
-                                  {"lse", p.lse}}) {
-    if (used) return fmt::format("{} is not supported", key);
+  if (auto reason = out_of_range({{"head_dim", p.head_dim}, {"head_dim_v", p.head_dim_v}},
+                                 {{"head_dim", 8, 256, 8}, {"head_dim_v", 8, 256, 8}})) {
+    return reason;
   }
   if (p.batch * p.heads * p.seqlen_q > std::int64_t{1} << 30) {
     return "batch × heads × seqlen_q above 2^30 is not supported";
-  }
-  return std::nullopt;
-}
-
-std::optional<std::string> CudaFamily::out_of_range(const Config& config,
-                                                    std::initializer_list<Range> ranges) {
-  for (const auto& [parameter, least, most, step] : ranges) {
-    const std::int64_t value = config.at(parameter);
-    if (value >= least && value <= most && value % step == 0) continue;
-    return fmt::format("{} ({}) must be {}from {} to {}", parameter, value,
-                       step > 1 ? fmt::format("a multiple of {} ", step) : "", least, most);
   }
   return std::nullopt;
 }
@@ -75,24 +54,19 @@ std::optional<std::string> CudaFamily::too_much_shared(const DeviceInfo& device,
 }
 
 Program CudaFamily::make_program(const Task& task, Config definitions) const {
-  definitions["head_dim"] = task.problem.head_dim;
-  definitions["bf16"] = task.problem.dtype == DType::bf16;
-  definitions["causal"] = task.problem.mask != Mask::none;
-  Program program{sources_, {}, cuda::compile_target(task.device)};
-  for (const auto& [parameter, value] : definitions) {
-    std::string macro = parameter;
-    std::transform(macro.begin(), macro.end(), macro.begin(), ::toupper);
-    program.options.push_back(fmt::format("-D{}={}", macro, value));
-  }
-  return program;
-}
-
-float scale_log2(const Problem& problem) {
-  return static_cast<float>(softmax_scale(problem) * std::numbers::log2e);
-}
-
-int causal_diagonal(const Problem& problem) {
-  return problem.mask == Mask::causal ? static_cast<int>(problem.seqlen_k - problem.seqlen_q) : 0;
+  const Problem& p = task.problem;
+  definitions.insert({{"head_dim", p.head_dim},
+                      {"head_dim_v", p.head_dim_v},
+                      {"bf16", p.dtype == DType::bf16},
+                      {"causal", p.mask != Mask::none},
+                      {"window", p.window.has_value()},
+                      {"softcap", p.softcap.has_value()},
+                      {"sinks", p.sinks},
+                      {"lse", p.lse},
+                      {"ragged_q", !p.seqlens_q.empty()},
+                      {"ragged_k", !p.seqlens_k.empty()},
+                      {"paged", p.page_size.has_value()}});
+  return {sources_, macros_of(definitions), cuda::compile_target(task.device)};
 }
 
 }  // namespace fmha

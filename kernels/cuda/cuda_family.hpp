@@ -1,8 +1,7 @@
 #pragma once
 
-#include <initializer_list>
-
 #include "device/family.hpp"
+#include "kernels/parameters.hpp"
 
 namespace fmha {
 
@@ -21,16 +20,6 @@ class CudaFamily : public Family {
   /// The first key of the problem that none of these kernels supports.
   [[nodiscard]] static std::optional<std::string> unsupported_key(const Problem& problem);
 
-  /// Why a parameter's value is not one of `step`, 2 · `step`, … from `least` to `most`.
-  struct Range {
-    const char* parameter;
-    int least;
-    int most;
-    int step = 1;
-  };
-  [[nodiscard]] static std::optional<std::string> out_of_range(const Config& config,
-                                                               std::initializer_list<Range> ranges);
-
   /// The most shared memory that each of `blocks` resident blocks can have.
   [[nodiscard]] static std::int64_t shared_bytes_each(const DeviceInfo& device,
                                                       std::int64_t blocks);
@@ -38,7 +27,7 @@ class CudaFamily : public Family {
                                                                   std::int64_t blocks,
                                                                   std::int64_t bytes);
 
-  /// Defines HEAD_DIM, BF16, CAUSAL and each of `definitions`.
+  /// Defines BF16, the macros of common/switches.cuh, and each of `definitions`.
   [[nodiscard]] Program make_program(const Task& task, Config definitions) const;
 
  private:
@@ -46,11 +35,5 @@ class CudaFamily : public Family {
   std::vector<SourceFile> sources_;
   std::string source_hash_;
 };
-
-/// The softmax scale, for exponentials to base 2.
-[[nodiscard]] float scale_log2(const Problem& problem);
-
-/// Under a causal mask, query i sees the keys up to i + diagonal.
-[[nodiscard]] int causal_diagonal(const Problem& problem);
 
 }  // namespace fmha

@@ -30,6 +30,12 @@ struct KernelCase {
       {"heads=2,seqlen_q=150,seqlen_k=290,head_dim=64,dtype=bf16,mask=causal_top_left"},
       {"heads=2,kv_heads=1,seqlen_q=290,seqlen_k=150,head_dim=128,mask=causal_top_left"},
 
+      {"heads=2,kv_heads=1,seqlen_q=70,seqlen_k=150,head_dim=192,head_dim_v=128,mask=causal,dtype=bf16"},
+      {"heads=1,seqlen_q=65,seqlen_k=170,head_dim=256,softcap=200,lse=true"},
+      {"heads=2,kv_heads=1,seqlens_q=[5 0 70 9],seqlens_k=[200 7 33 0],head_dim=72,mask=causal,window=50,softcap=20,sinks=true,lse=true,page_size=16,layout=bshd"},
+      {"heads=3,kv_heads=1,seqlen_q=1,seqlens_k=[130 1 61],head_dim=8,head_dim_v=24,page_size=1"},
+
+      {"heads=1,seqlen_q=300,seqlen_k=310,head_dim=64,mask=causal,window=40,sinks=true", "hopper", "tile_m=256,tile_n=32,stages=2"},
       {"heads=7,seqlen_q=100,seqlen_k=410,head_dim=64,mask=causal", "hopper", "tile_m=64,tile_n=48,occupancy=2,stages=2"},
       {"heads=2,seqlen_q=401,head_dim=64,mask=causal", "hopper", "tile_m=192,tile_n=32,stages=3"},
       {"heads=4,seqlen_q=130,seqlen_k=360,head_dim=128", "hopper", "tile_m=128,tile_n=112,q_registers=1"},
@@ -51,6 +57,8 @@ struct KernelCase {
       {.shape = "batch=3,heads=22,kv_heads=11,seqlen_q=1111,seqlen_k=1234,head_dim=64,dtype=bf16", .gpu_only = true},
       {.shape = "batch=5,heads=13,seqlen_q=1500,seqlen_k=2049,head_dim=128,mask=causal,layout=bshd", .gpu_only = true},
       {.shape = "batch=2,heads=32,kv_heads=8,seqlen_q=1,seqlen_k=30001,head_dim=128,dtype=bf16", .gpu_only = true},
+      {.shape = "heads=32,kv_heads=8,seqlens_q=[1500 3 700 1111],seqlens_k=[2049 900 700 1500],head_dim=128,mask=causal,window=600,page_size=48,lse=true", .gpu_only = true},
+      {.shape = "heads=64,kv_heads=8,seqlen_q=1,seqlens_k=[9001 17 4096 0 300],head_dim=64,dtype=bf16,sinks=true,page_size=16,lse=true", .gpu_only = true},
   };
 }
 // clang-format on

@@ -34,8 +34,11 @@ TEST_P(Nvrtc, DefaultConfigsNeitherSpillNorSerialiseWgmma) {
   for (const char* arch : {"sm_90", "sm_80"}) {
     const DeviceInfo device = cuda::describe_architecture(arch);
     if (GetParam() == "hopper" && device.compute_capability < 90) continue;
-    for (const char* variant : {"head_dim=64", "head_dim=64,mask=causal,dtype=bf16",
-                                "head_dim=128,dtype=bf16", "head_dim=128,mask=causal"}) {
+    for (const char* variant :
+         {"head_dim=64", "head_dim=64,mask=causal,dtype=bf16", "head_dim=128,dtype=bf16",
+          "head_dim=128,mask=causal", "head_dim=256,mask=causal",
+          "head_dim=192,head_dim_v=128,mask=causal,window=99,softcap=30,sinks=true,lse=true,"
+          "page_size=16,seqlens_q=[1 1 1 1],seqlens_k=[1 2 3 4]"}) {
       SCOPED_TRACE(std::string(arch) + " " + variant);
       const Problem problem =
           parse_problem_key("batch=4,heads=32,kv_heads=8," + lengths + "," + variant);
@@ -51,6 +54,27 @@ TEST_P(Nvrtc, DefaultConfigsNeitherSpillNorSerialiseWgmma) {
       EXPECT_EQ(resources.warning, "") << config_text(config);
       EXPECT_NE(binary.assembly.find(GetParam() == "hopper" ? "wgmma.mma_async" : "mma.sync"),
                 std::string::npos);
+    }
+  }
+}
+
+TEST_P(Nvrtc, EveryPairOfHeadDimsHasAFeasibleDefault) {
+  const auto family = cuda_family(GetParam());
+  for (const char* arch : {"sm_90", "sm_80", "sm_89"}) {
+    const DeviceInfo device = cuda::describe_architecture(arch);
+    for (const std::string keys :
+         {"seqlen_q=1", "seqlen_q=16", "seqlen_q=4096",
+          "seqlen_q=16,mask=causal,window=9,softcap=9,page_size=16,seqlens_k=[1 2 3 4]",
+          "seqlen_q=4096,mask=causal,window=9,softcap=9,page_size=16,seqlens_k=[1 2 3 4]"}) {
+      Problem problem =
+          parse_problem_key("batch=4,heads=32,kv_heads=8,seqlen_k=4096,head_dim=8," + keys);
+      const Task task{problem, device};
+      for (int pair = 0; pair < 32 * 32 && !family->unsupported(task); ++pair) {
+        problem.head_dim = 8 + pair / 32 * 8;
+        problem.head_dim_v = 8 + pair % 32 * 8;
+        ASSERT_EQ(family->infeasible(task, family->complete(task, {})), std::nullopt)
+            << arch << " " << problem_key(problem);
+      }
     }
   }
 }

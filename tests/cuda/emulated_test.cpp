@@ -61,14 +61,13 @@ std::ostream& operator<<(std::ostream& out, const Mutation& mutation) {
 std::vector<Mutation> mutations() {
   const std::string wrong_output = " inputs o[";
   return {
-      {"MaskShowsOneKeyTooMany", "hopper", "common/softmax.cuh", ">= own_end", "> own_end",
-       wrong_output},
+      {"MaskShowsOneKeyTooMany", "hopper", "common/scores.cuh", ">= end", "> end", wrong_output},
       {"DescriptorHasTheWrongStride", "hopper", "hopper/products.cuh", "(1024 >> 4)", "(512 >> 4)",
        wrong_output},
       {"MbarrierExpectsTooManyArrivals", "hopper", "hopper/ring.cuh", ".empty(), readers",
        ".empty(), 1 + readers", "deadlock"},
-      {"MbarrierExpectsTooManyBytes", "hopper", "hopper/ring.cuh", ".full(), SlotBytes",
-       ".full(), 16 + SlotBytes", "deadlock"},
+      {"MbarrierExpectsTooManyBytes", "hopper", "hopper/ring.cuh", ".full(), bytes",
+       ".full(), 16 + bytes", "deadlock"},
       {"NamedBarrierCountsTooManyThreads", "hopper", "hopper/consumer.cuh", "2 * warpgroup_threads",
        "3 * warpgroup_threads", "deadlock"},
       {"WgmmaIsNotWaitedFor", "hopper", "hopper/consumer.cuh", "wgmma_wait<Later>", "wgmma_wait<1>",
@@ -83,8 +82,8 @@ std::vector<Mutation> mutations() {
        "wait_for_copies<Pending + 1>", wrong_output},
       {"OtherWarpsAreNotWaitedFor", "mma", "common/kv_pipeline.cuh",
        "ptx::named_barrier_sync(1, Threads);", "ptx::sync_warp();", wrong_output},
-      {"QueriesAreReadPastTheirEnd", "mma", "mma/kernel.cu", "< operands.seqlen_q);",
-       "<= operands.seqlen_q);", "reads 16 bytes"},
+      {"QueriesAreReadPastTheirEnd", "mma", "mma/kernel.cu", "< queries);", "<= queries);",
+       "reads 16 bytes"},
       {"SplitsAreNotWaitedFor", "decode", "decode/exchange.cuh", "all &= word != 0", "all = true",
        wrong_output},
   };

@@ -6,24 +6,11 @@
 #include "problem/keys.hpp"
 #include "tests/cuda/cases.hpp"
 #include "tests/cuda/rig.hpp"
-#include "tests/support/dice.hpp"
 #include "tests/support/known_faults.hpp"
+#include "tests/support/random_attention.hpp"
 
 namespace fmha::test {
 namespace {
-
-Problem random_problem(Dice& dice) {
-  Problem problem{.dtype = dice.one_in(2) ? DType::fp16 : DType::bf16,
-                  .batch = dice.up_to(2),
-                  .kv_heads = dice.up_to(2),
-                  .seqlen_q = dice.up_to(dice.one_in(3) ? 4 : 200),
-                  .seqlen_k = dice.up_to(dice.one_in(5) ? 20 : 400),
-                  .head_dim = 64 * dice.up_to(2),
-                  .mask = static_cast<Mask>(dice.up_to(3) - 1),
-                  .layout = dice.one_in(2) ? Layout::bhsd : Layout::bshd};
-  problem.heads = problem.kv_heads * dice.up_to(3);
-  return canonical(problem);
-}
 
 /// Moves away from the default one parameter at a time, so long as the family calls it feasible.
 Config random_config(Dice& dice, const Family& family, const Task& task) {
@@ -59,9 +46,9 @@ TEST_P(Kernels, AgreeWithTheReferenceOnRandomShapesAndConfigs) {
   const int run =
       testing::GTEST_FLAG(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 0;
   Dice dice(run);
-  int cases_left = 6;
+  int cases_left = rig_.is_emulated ? 10 : 25;
   for (int draw = 0; draw < 1000 && cases_left > 0; ++draw) {
-    const Problem problem = random_problem(dice);
+    const Problem problem = random_attention(dice);
     if (!supports(problem)) continue;
     --cases_left;
     const Config config = random_config(dice, *family_, {problem, rig_.info});

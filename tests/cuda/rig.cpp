@@ -25,12 +25,15 @@ Trial::Trial(const Rig& rig, const Problem& problem) : Trial(rig, normal_and_sha
 std::vector<Case> Trial::make_cases() {
   std::vector<Case> cases;
   for (const HostProblem& host : inputs_) {
-    Answer& answer = answers_.emplace_back(host.answer());
+    std::vector<Expected> expected;
+    for (Answer& answer : answers_.emplace_back(host.answers())) {
+      expected.push_back({answer.values.data(), answer.tolerance.data()});
+    }
     cases.push_back({inputs_.size() == 1 ? "given"
                      : cases.empty()     ? "normal"
                                          : "sharp",
                      {host.tensors().begin(), host.tensors().end()},
-                     {{answer.values.data(), answer.tolerance.data()}}});
+                     expected});
   }
   return cases;
 }

@@ -49,7 +49,7 @@ class Trial {
 
   const Rig& rig_;
   std::vector<HostProblem> inputs_;
-  std::vector<Answer> answers_;
+  std::vector<std::vector<Answer>> answers_;
   Testbed testbed_;
 };
 

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numbers>
 
-#include "kernels/cuda/cuda_family.hpp"
 #include "problem/error.hpp"
 
 namespace fmha {
@@ -23,33 +23,57 @@ Strided strided(const TensorView& view, std::string_view name) {
 
 }  // namespace
 
-Operands operands_of(const Problem& problem) {
-  return {.scale_log2 = scale_log2(problem),
-          .seqlen_q = static_cast<int>(problem.seqlen_q),
-          .seqlen_k = static_cast<int>(problem.seqlen_k),
-          .diagonal = causal_diagonal(problem),
-          .group = Divisor::of(static_cast<int>(problem.heads / problem.kv_heads))};
+Rules rules_of(const Problem& p) {
+  const auto narrow = [](std::int64_t size) { return static_cast<int>(size); };
+  const bool ends_aligned = p.mask == Mask::causal;
+  return {.scale_log2 = static_cast<float>(softmax_scale(p) * std::numbers::log2e),
+          .seqlen_q = narrow(p.seqlen_q),
+          .seqlen_k = narrow(p.seqlen_k),
+          .diagonal = ends_aligned ? narrow(p.seqlen_k - p.seqlen_q) : 0,
+          .group = Divisor::of(narrow(p.heads / p.kv_heads)),
+          .window = narrow(p.window.value_or(0)),
+          .heads = narrow(p.heads),
+          .ends_aligned = ends_aligned,
+          .cap_ratio = static_cast<float>(p.softcap ? softmax_scale(p) / *p.softcap : 0),
+          .page_size = Divisor::of(narrow(p.page_size.value_or(1)))};
 }
 
-void bind_tensors(Operands& operands, const Arguments& arguments) {
+Binder::Binder(const Problem& problem)
+    : side_(side_tensors_of(problem)), usual_pages_(tensors_of(problem)[tensor_k].sizes[0]) {}
+
+void Binder::bind(Rules& rules, const Arguments& arguments) const {
+  rules.sinks = arguments.side_tensor<const float>(side_.sinks);
+  rules.lse = arguments.side_tensor<float>(side_.lse);
+  rules.seqlens_q = arguments.side_tensor<const int>(side_.seqlens_q);
+  rules.seqlens_k = arguments.side_tensor<const int>(side_.seqlens_k);
+  rules.page_table = arguments.side_tensor<const int>(side_.page_table);
+  if (!side_.page_table) return;
+  rules.page_table_stride = arguments.tensors[*side_.page_table].strides[2];
+  rules.last_page = static_cast<u32>((arguments.pages != 0 ? arguments.pages : usual_pages_) - 1);
+}
+
+void Binder::bind(Operands& operands, const Arguments& arguments) const {
+  bind(operands.rules, arguments);
   operands.q = strided(arguments.tensors[tensor_q], "q");
   operands.k = strided(arguments.tensors[tensor_k], "k");
   operands.v = strided(arguments.tensors[tensor_v], "v");
   operands.o = strided(arguments.tensors[tensor_o], "o");
 }
 
-Config first_feasible(const Family& family, const Task& task, Config given,
-                      std::span<const Preference> preferences) {
-  if (preferences.empty()) return given;
-  const auto& [parameter, values] = preferences.front();
-  if (given.contains(parameter)) return first_feasible(family, task, given, preferences.subspan(1));
-  Config config;
-  for (const std::int64_t value : values) {
-    given[parameter] = value;
-    config = first_feasible(family, task, given, preferences.subspan(1));
-    if (!family.infeasible(task, config)) break;
-  }
-  return config;
+std::int64_t heads_per_cached_section(const Task& task) {
+  const Problem& p = task.problem;
+  const std::int64_t kv_head_bytes =
+      p.seqlen_k * (p.head_dim + p.head_dim_v) * element_bytes(p.dtype);
+  // Data that all multiprocessors read is held once in each half of the L2 cache.
+  const std::int64_t cached =
+      std::max<std::int64_t>(task.device.cache_bytes / 2 / kv_head_bytes, 1);
+  const std::int64_t heads = p.batch * p.heads;
+  return ceil_div(heads, ceil_div(heads, cached * (p.heads / p.kv_heads)));
+}
+
+int registers_for_features(const Problem& p) {
+  const bool is_ragged = !p.seqlens_q.empty() || !p.seqlens_k.empty();
+  return (p.window ? 4 : 0) + (p.softcap ? 8 : 0) + (is_ragged ? 4 : 0);
 }
 
 std::optional<std::string> older_than_ampere(const DeviceInfo& device) {

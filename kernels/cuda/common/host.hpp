@@ -1,27 +1,34 @@
-// Host code that cuda/mma and cuda/decode share.
+// Host code that the attention families share.
 #pragma once
 
 #include "common/operands.cuh"
 #include "device/family.hpp"
+#include "kernels/parameters.hpp"
 
 namespace fmha {
 
 /// Everything but the tensors.
-[[nodiscard]] Operands operands_of(const Problem& problem);
+[[nodiscard]] Rules rules_of(const Problem& problem);
 
-/// Throws InputError if some row of a tensor does not start on a multiple of 16 bytes.
-void bind_tensors(Operands& operands, const Arguments& arguments);
+/// Puts a launch's tensors into a kernel's arguments.
+class Binder {
+ public:
+  explicit Binder(const Problem& problem);
 
-/// A parameter's values, the best first.
-struct Preference {
-  const char* parameter;
-  std::vector<std::int64_t> values;
+  void bind(Rules& rules, const Arguments& arguments) const;
+  /// Throws InputError if some row of a tensor does not start on a multiple of 16 bytes.
+  void bind(Operands& operands, const Arguments& arguments) const;
+
+ private:
+  SideTensors side_;
+  std::int64_t usual_pages_;
 };
 
-/// Fills in what `given` lacks with the first combination that is feasible, the last parameter
-/// giving way first. If none is, each takes its last value, so that the reason blames `given`.
-[[nodiscard]] Config first_feasible(const Family& family, const Task& task, Config given,
-                                    std::span<const Preference> preferences);
+/// Counts heads through the batch, and cuts them into even sections whose K and V stay in L2.
+[[nodiscard]] std::int64_t heads_per_cached_section(const Task& task);
+
+/// The registers that a window, a softcap and ragged lengths take from a thread's main loop.
+[[nodiscard]] int registers_for_features(const Problem& problem);
 
 /// Why the device cannot run mma.sync and cp.async.
 [[nodiscard]] std::optional<std::string> older_than_ampere(const DeviceInfo& device);

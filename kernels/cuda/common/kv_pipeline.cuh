@@ -2,16 +2,47 @@
 #pragma once
 
 #include "common/operands.cuh"
+#include "common/sequence.cuh"
 #include "common/tile.cuh"
 #include "ptx/ampere.cuh"
 #include "ptx/warp.cuh"
 
 /// Keys `first` to `first + count - 1` of one KV head. A count of 0 or less is an empty run.
 struct KeyRun {
-  int batch;
+  Sequence sequence;
   int head;
   int first;
   int count;
+};
+
+/// A thread's rows of K or V, through the page table if there is one.
+template <int Features, int Threads>
+class KeyWalk {
+ public:
+  using Share = ChunkShare<Features, Threads>;
+
+  FMHA_DEVICE KeyWalk(const Strided& tensor, const KeyRun& run, u32 thread)
+      : tensor_(tensor),
+        run_(run),
+        dense_(tensor, run.sequence.batch(), run.head, run.first, thread),
+        key_(run.first + Share::first_row(thread)),
+        byte_(Share::first_byte(thread)) {}
+
+  /// For a run that is not empty. Beyond its end, the address is not to be read.
+  FMHA_DEVICE char* next() {
+    if constexpr (!paged) return dense_.next();
+    int position = lesser(key_, run_.first + run_.count - 1);
+    key_ += Share::rows_at_once;
+    const int page = run_.sequence.take_page(position);
+    return tensor_.row(page, run_.head, position) + byte_;
+  }
+
+ private:
+  const Strided& tensor_;
+  KeyRun run_;
+  RowWalk<Share> dense_;
+  int key_;
+  u32 byte_;
 };
 
 /// A ring of `Stages` tiles, filled in the order K0, V0, K1, V1, … with zeros after the run's end.
@@ -22,11 +53,11 @@ class KvPipeline {
   static constexpr int tile_keys = TileKeys;
 
   /// Starts the first copies.
-  FMHA_DEVICE KvPipeline(const Operands& operands, KeyRun run, u32 ring)
+  FMHA_DEVICE KvPipeline(const Operands& operands, const KeyRun& run, u32 ring)
       : ring_(ring),
         left_(run.count),
-        keys_(operands.k, run.batch, run.head, run.first, ptx::thread_index()),
-        values_(operands.v, run.batch, run.head, run.first, ptx::thread_index()) {
+        keys_(operands.k, run, ptx::thread_index()),
+        values_(operands.v, run, ptx::thread_index()) {
     FMHA_UNROLL
     for (int stage = 0; stage < Stages - 1; ++stage) {
       fetch(stage, ring + stage * stage_bytes);
@@ -53,12 +84,9 @@ class KvPipeline {
   }
 
  private:
-  static constexpr u32 stage_bytes = TileKeys * row_bytes;
+  static constexpr u32 stage_bytes = TileKeys * padded_row_bytes(greater(head_dim, head_dim_v));
   static_assert(Stages >= 2, "one tile is read while another arrives");
-  static_assert(TileKeys * row_chunks % Threads == 0,
-                "every thread copies the same number of chunks");
-
-  using Source = ChunkWalk<Threads>;
+  static_assert(TileKeys * 8 % Threads == 0, "every thread copies the same number of chunks");
 
   /// Warps come here from different loops, which the block's own barrier does not allow.
   template <int Pending>
@@ -77,8 +105,12 @@ class KvPipeline {
   }
 
   FMHA_DEVICE void fetch(int place, u32 tile) {
-    Source& from = place % 2 == 0 ? keys_ : values_;
     const int rows = left_ - place / 2 * TileKeys;
+    place % 2 == 0 ? fetch(keys_, tile, rows) : fetch(values_, tile, rows);
+  }
+
+  template <typename Walk>
+  FMHA_DEVICE static void fetch(Walk& from, u32 tile, int rows) {
     if (rows >= TileKeys) {
       copy<true>(from, tile, rows);
     } else if (rows > 0) {
@@ -87,16 +119,18 @@ class KvPipeline {
     ptx::commit_copies();
   }
 
-  template <bool Whole>
-  FMHA_DEVICE static void copy(Source& from, u32 tile, int rows) {
-    for_each_chunk<TileKeys, Threads>(tile, ptx::thread_index(), [&](int row, u32 to) {
-      ptx::copy_async(to, from.next(), Whole || row < rows);
-    });
+  template <bool Whole, typename Walk>
+  FMHA_DEVICE static void copy(Walk& walk, u32 tile, int rows) {
+    Walk::Share::template for_each<TileKeys>(
+        tile, ptx::thread_index(), [&](int /*row*/) { return walk.next(); },
+        [&](int row, u32 to, const char* from, bool is_feature) {
+          ptx::copy_async(to, from, is_feature && (Whole || row < rows));
+        });
   }
 
   u32 ring_;
   u32 taken_ = (Stages - 1) * stage_bytes;  ///< The offset of the last tile taken.
   int left_;                                ///< Keys from the current tile on.
-  Source keys_;
-  Source values_;
+  KeyWalk<head_dim, Threads> keys_;
+  KeyWalk<head_dim_v, Threads> values_;
 };

@@ -10,6 +10,8 @@
 #define FMHA_INFINITY __builtin_inff()
 #endif
 
+constexpr float log2_e = 1.44269504F;
+
 FMHA_DEVICE constexpr int row_of(int element) { return element / 2 % 2; }
 
 /// A number for each of a thread's two rows.
@@ -21,16 +23,6 @@ template <int N>
 FMHA_DEVICE void scale_rows(float (&accumulators)[N], RowPair factor) {
   FMHA_UNROLL
   for (int i = 0; i < N; ++i) accumulators[i] *= factor.of[row_of(i)];
-}
-
-/// Hides the scores of a row from column `end[row]` on.
-template <int N>
-FMHA_DEVICE void mask_from(float (&scores)[N], const int (&end)[2], int lane) {
-  const int own_end[2] = {end[0] - 2 * (lane % 4), end[1] - 2 * (lane % 4)};
-  FMHA_UNROLL
-  for (int i = 0; i < N; ++i) {
-    if (8 * (i / 4) + i % 2 >= own_end[row_of(i)]) scores[i] = -FMHA_INFINITY;
-  }
 }
 
 /// Turns scores into weights 2^(score · scale - offset), rounded and packed as the A operand of the
@@ -87,14 +79,6 @@ class Softmax {
       sum += ptx::shuffle_xor(sum, 2);
     }
     return total;
-  }
-
-  /// What the output must be scaled by at the end: 0 for a row that saw no key.
-  [[nodiscard]] FMHA_DEVICE RowPair normalizers() const {
-    RowPair factor = totals();
-    FMHA_UNROLL
-    for (float& total : factor.of) total = total == 0.0F ? 0.0F : ptx::reciprocal(total);
-    return factor;
   }
 
  private:

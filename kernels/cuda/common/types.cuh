@@ -52,5 +52,15 @@ struct Divisor {
   }
 };
 
+/// Takes the lowest digit, to this base, off `number`.
+FMHA_DEVICE int take_digit(int& number, const Divisor& base) {
+  const int whole = number;
+  number = base.quotient(whole);
+  return whole - number * base.value;
+}
+
+FMHA_DEVICE constexpr int round_up(int number, int step) {
+  return (number + step - 1) / step * step;
+}
 FMHA_DEVICE constexpr int lesser(int a, int b) { return a < b ? a : b; }
 FMHA_DEVICE constexpr int greater(int a, int b) { return a > b ? a : b; }

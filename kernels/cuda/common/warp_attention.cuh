@@ -1,7 +1,7 @@
 // One warp's attention with mma.sync: Q·K, softmax and the product with V.
 #pragma once
 
-#include "common/softmax.cuh"
+#include "common/scores.cuh"
 #include "common/tile.cuh"
 #include "ptx/ampere.cuh"
 
@@ -10,7 +10,7 @@ struct RowStrip {
   static constexpr int rows = 16;
 
   Softmax softmax{0.0F};
-  float output[HEAD_DIM / 2] = {};
+  float output[round_up(head_dim_v, 16) / 2] = {};
 };
 
 /// Takes `Keys` keys of each tile for `Strips` strips of rows. The strips share each fragment of K
@@ -19,11 +19,11 @@ template <int Strips, int Keys, bool QInRegisters>
 class WarpAttention {
  public:
   /// `queries` is the warp's first row in shared memory. If `QInRegisters`, it is read here.
-  FMHA_DEVICE WarpAttention(u32 queries, float scale_log2, int lane)
-      : lane_(lane), queries_(queries, lane % 16, lane / 16) {
+  FMHA_DEVICE WarpAttention(u32 queries, const Rules& rules, int lane)
+      : lane_(lane), cap_ratio_(rules.cap_ratio), queries_(queries, lane % 16, lane / 16) {
     FMHA_UNROLL
     for (int strip = 0; strip < Strips; ++strip) {
-      strips_[strip].softmax = Softmax(scale_log2);
+      strips_[strip].softmax = Softmax(rules.scale_log2);
       if constexpr (QInRegisters) {
         FMHA_UNROLL
         for (int step = 0; step < feature_steps; ++step) load_queries(strip, step);
@@ -31,20 +31,30 @@ class WarpAttention {
     }
   }
 
-  /// Works through the pipeline, from key `slice` of each tile on. `keys_seen(row)` is how many
-  /// keys of the pipeline's run a row of this warp sees, and never falls from one row to the next.
+  /// Works through the pipeline, from key `slice` of each tile on. `keys_seen(row)` gives the keys
+  /// of the pipeline's run that a row of this warp sees. Neither end falls from one row to the
+  /// next.
   template <typename Pipeline, typename KeysSeen>
   FMHA_DEVICE void attend(Pipeline& pipeline, int slice, KeysSeen keys_seen) {
-    const int seen_by_all = keys_seen(0);
-    const int seen_by_any = keys_seen(Strips * RowStrip::rows - 1);
+    const KeyRange top = keys_seen(0);
+    const KeyRange bottom = keys_seen(Strips * RowStrip::rows - 1);
     FMHA_KEEP_LOOP
-    for (int key = slice; key < seen_by_any; key += Pipeline::tile_keys) {
+    for (int key = slice; key < bottom.end; key += Pipeline::tile_keys) {
+      if (windowed && key + Keys <= top.first) {
+        pipeline.take_keys();
+        pipeline.take_values();
+        continue;
+      }
       Scores scores = {};
-      multiply_keys(scores, pipeline.take_keys() + slice * row_bytes);
-      if (key + Keys > seen_by_all) mask(scores, key, keys_seen);
+      multiply_keys(scores, pipeline.take_keys() + slice * padded_row_bytes(head_dim));
+      if constexpr (softcapped) {
+        FMHA_UNROLL
+        for (auto& strip : scores) cap_scores(strip, cap_ratio_);
+      }
+      if (key + Keys > top.end || (windowed && key < bottom.first)) mask(scores, key, keys_seen);
       Weights weights;
       weigh(scores, weights, key == slice);
-      multiply_values(weights, pipeline.take_values() + slice * row_bytes);
+      multiply_values(weights, pipeline.take_values() + slice * padded_row_bytes(head_dim_v));
     }
     pipeline.serve_other_warps();
   }
@@ -52,7 +62,8 @@ class WarpAttention {
   [[nodiscard]] FMHA_DEVICE const RowStrip& strip(int index) const { return strips_[index]; }
 
  private:
-  static constexpr int feature_steps = HEAD_DIM / 16;
+  static constexpr int feature_steps = round_up(head_dim, 16) / 16;
+  static constexpr int output_steps = round_up(head_dim_v, 16) / 16;
   static constexpr int key_steps = Keys / 16;
   static_assert(Keys % 16 == 0, "mma takes keys in steps of 16");
 
@@ -70,7 +81,7 @@ class WarpAttention {
   }
 
   FMHA_DEVICE void multiply_keys(Scores& scores, u32 tile) {
-    const TileCursor cursor(tile, lane_ % 8 + lane_ / 16 * 8, lane_ / 8 % 2);
+    const TileCursor<head_dim> cursor(tile, lane_ % 8 + lane_ / 16 * 8, lane_ / 8 % 2);
     FMHA_UNROLL
     for (int step = 0; step < feature_steps; ++step) {
       if constexpr (!QInRegisters) {
@@ -94,8 +105,9 @@ class WarpAttention {
     FMHA_UNROLL
     for (int strip = 0; strip < Strips; ++strip) {
       const int row = RowStrip::rows * strip + lane_ / 4;
-      const int end[2] = {keys_seen(row) - first_key, keys_seen(row + 8) - first_key};
-      mask_from(scores[strip], end, lane_);
+      const KeyRange seen[2] = {keys_seen(row).counted_from(first_key),
+                                keys_seen(row + 8).counted_from(first_key)};
+      mask_outside(scores[strip], seen, lane_);
     }
   }
 
@@ -110,11 +122,11 @@ class WarpAttention {
   }
 
   FMHA_DEVICE void multiply_values(const Weights& weights, u32 tile) {
-    const TileCursor cursor(tile, lane_ % 16, lane_ / 16);
+    const TileCursor<head_dim_v> cursor(tile, lane_ % 16, lane_ / 16);
     FMHA_UNROLL
     for (int step = 0; step < key_steps; ++step) {
       FMHA_UNROLL
-      for (int column = 0; column < feature_steps; ++column) {
+      for (int column = 0; column < output_steps; ++column) {
         u32 values[4];
         ptx::load_transposed(values, cursor.ahead(16 * step, 2 * column));
         FMHA_UNROLL
@@ -126,7 +138,8 @@ class WarpAttention {
   }
 
   int lane_;
-  TileCursor queries_;
+  float cap_ratio_;
+  TileCursor<head_dim> queries_;
   u32 fragments_[Strips][feature_steps][4];  ///< Of Q.
   RowStrip strips_[Strips];
 };

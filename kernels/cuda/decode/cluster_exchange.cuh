@@ -15,7 +15,7 @@ class ClusterExchange {
   FMHA_DEVICE ClusterExchange(const Params& /*params*/, const Job& job) {
     if (ptx::thread_index() == 0) {
       ptx::mbarrier_init(barrier(), 1);
-      ptx::mbarrier_expect(barrier(), own_rows(job) * blocks * (head_dim + 2) * 4);
+      ptx::mbarrier_expect(barrier(), own_rows(job) * blocks * (head_dim_v + 2) * 4);
       ptx::fence_mbarrier_init();
     }
     ptx::sync_warp();

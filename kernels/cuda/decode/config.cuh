@@ -1,16 +1,17 @@
 // The compile-time parameters, which arrive as -D options.
 #pragma once
 
+#include "common/switches.cuh"
 #include "decode/plan.cuh"
 
 namespace decode {
 
-FMHA_DEVICE constexpr Plan plan() { return {HEAD_DIM, TILE_M, TILE_N, OCCUPANCY, STAGES, CLUSTER}; }
+FMHA_DEVICE constexpr Plan plan() {
+  return {head_dim, head_dim_v, TILE_M, TILE_N, OCCUPANCY, STAGES, CLUSTER};
+}
 
-constexpr int head_dim = HEAD_DIM;
 constexpr int tile_m = TILE_M;
 constexpr int record_bytes = plan().record_bytes();
-constexpr bool causal = CAUSAL;
 constexpr int merge_width = MERGE_WIDTH;  ///< Splits merged at once; 1 if there is only one.
 
 static_assert(16 * plan().strips() == tile_m && plan().strips() * plan().slices() == Plan::warps &&

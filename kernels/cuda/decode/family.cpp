@@ -26,6 +26,7 @@ constexpr int most_split_blocks = 16384;
 decode::Plan plan_of(const Task& task, const Config& config) {
   const auto value = [&](const char* name) { return static_cast<int>(config.at(name)); };
   return {static_cast<int>(task.problem.head_dim),
+          static_cast<int>(task.problem.head_dim_v),
           value("tile_m"),
           value("tile_n"),
           value("occupancy"),
@@ -34,8 +35,10 @@ decode::Plan plan_of(const Task& task, const Config& config) {
 }
 
 /// A warp's live arrays, and what fragments, addresses and counters take beside them.
-int registers_needed(const decode::Plan& plan) {
-  return plan.slice_keys() * 3 / 4 + plan.head_dim * 3 / 4 + 40;
+int registers_needed(const Problem& problem, const decode::Plan& plan) {
+  const int queries = plan.q_in_registers() ? round_up(plan.head_dim, 16) / 4 : 0;
+  return plan.slice_keys() * 3 / 4 + queries + round_up(plan.head_dim_v, 16) / 2 + 40 +
+         registers_for_features(problem) + (problem.page_size ? 8 : 0);
 }
 
 /// The smallest tile that holds a KV head's rows, or that leaves no multiprocessor two blocks.
@@ -142,7 +145,8 @@ class DecodeFamily : public CudaFamily {
     if (auto reason = too_much_shared(task.device, plan.occupancy, plan.shared_bytes())) {
       return reason;
     }
-    return too_many_registers(plan.occupancy, decode::Plan::threads, registers_needed(plan));
+    return too_many_registers(plan.occupancy, decode::Plan::threads,
+                              registers_needed(task.problem, plan));
   }
 
   [[nodiscard]] std::optional<Program> program(const Task& task,

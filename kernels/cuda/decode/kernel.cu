@@ -8,7 +8,7 @@
 namespace decode {
 
 using Pipeline = KvPipeline<TILE_N, STAGES, Plan::threads>;
-using Attention = WarpAttention<1, plan().slice_keys(), true>;
+using Attention = WarpAttention<1, plan().slice_keys(), plan().q_in_registers()>;
 
 /// For a block that has all the keys of its tile.
 struct NoExchange {
@@ -30,10 +30,12 @@ FMHA_DEVICE void attend(const Operands& operands, const Job& job, Pipeline& pipe
   const int first_row = warp % plan().strips() * RowStrip::rows;
   const int slice = warp / plan().strips();
   pipeline.wait_for_earlier_copies();
-  Attention attention(ptx::shared_base() + first_row * row_bytes, operands.scale_log2, lane);
+  Attention attention(ptx::shared_base() + first_row * padded_row_bytes(head_dim), operands.rules,
+                      lane);
   attention.attend(pipeline, slice * plan().slice_keys(), [&](int row) {
-    const int token = operands.group.quotient(job.first_row + first_row + row);
-    return lesser(operands.keys_seen<causal>(token) - job.keys.first, job.keys.count);
+    const int token = operands.rules.group.quotient(job.first_row + first_row + row);
+    const KeyRange seen = job.keys.sequence.keys_for_row(token).counted_from(job.keys.first);
+    return KeyRange{seen.first, lesser(seen.end, job.keys.count)};
   });
 
   ptx::sync_block();

@@ -13,20 +13,21 @@ namespace {
 
 decode::Params make_params(const Problem& p, const decode::Plan& plan, int splits) {
   const std::int64_t rows = packed_rows(p);
-  return {.operands = operands_of(p),
-          .splits = Divisor::of(splits),
+  return {.splits = Divisor::of(splits),
           .tiles_per_head = Divisor::of(static_cast<int>(ceil_div(rows, plan.tile_m))),
           .kv_heads = Divisor::of(static_cast<int>(p.kv_heads)),
           .keys_per_split = static_cast<int>(ceil_div(keys_in_use(p), splits)),
           .rows = static_cast<int>(rows),
           .record_bytes_per_tile =
-              splits * std::min<std::int64_t>(rows, plan.tile_m) * plan.record_bytes()};
+              splits * std::min<std::int64_t>(rows, plan.tile_m) * plan.record_bytes(),
+          .operands = {.rules = rules_of(p)}};
 }
 
 class DecodeKernel : public Kernel {
  public:
   DecodeKernel(const Problem& problem, const decode::Plan& plan, int splits, std::string_view image)
       : function_(image, "attention", plan.shared_bytes()),
+        binder_(problem),
         params_(make_params(problem, plan, splits)) {
     const std::int64_t tiles = packed_tiles(problem, plan.tile_m);
     grid_ = {tiles * splits, decode::Plan::threads, plan.cluster};
@@ -41,7 +42,7 @@ class DecodeKernel : public Kernel {
       throw std::invalid_argument(
           "cuda/decode needs a workspace when splits is above 1 and cluster is 0");
     }
-    bind_tensors(params_.operands, arguments);
+    binder_.bind(params_.operands, arguments);
     params_.tickets = static_cast<u32*>(arguments.workspace);
     params_.records = static_cast<char*>(arguments.workspace) + records_offset_;
     function_.launch(grid_, arguments.stream, params_);
@@ -51,6 +52,7 @@ class DecodeKernel : public Kernel {
 
  private:
   cuda::Function function_;
+  Binder binder_;
   cuda::Grid grid_;
   decode::Params params_;
   std::int64_t records_offset_ = 0;
@@ -68,8 +70,9 @@ std::int64_t packed_tiles(const Problem& problem, std::int64_t tile_m) {
 }
 
 std::int64_t keys_in_use(const Problem& problem) {
-  return problem.mask == Mask::causal_top_left ? std::min(problem.seqlen_q, problem.seqlen_k)
-                                               : problem.seqlen_k;
+  if (problem.mask == Mask::causal_top_left) return std::min(problem.seqlen_q, problem.seqlen_k);
+  return std::min(problem.seqlen_q - 1 + problem.window.value_or(problem.seqlen_k),
+                  problem.seqlen_k);
 }
 
 std::unique_ptr<Kernel> load_decode_kernel(const Problem& problem, const decode::Plan& plan,

@@ -17,13 +17,13 @@ struct Partial {
 
 /// Which four features of which row of the tile.
 struct Piece {
-  static constexpr int per_row = head_dim / 4;
+  static constexpr int per_row = head_dim_v / 4;
 
   int row;
   int index;
 
   FMHA_DEVICE int features_offset() const { return row * record_bytes + index * 16; }
-  FMHA_DEVICE int softmax_offset() const { return row * record_bytes + head_dim * 4; }
+  FMHA_DEVICE int softmax_offset() const { return row * record_bytes + head_dim_v * 4; }
 };
 
 /// Calls `visit` for this thread's share of the pieces of `rows` rows.
@@ -33,7 +33,8 @@ FMHA_DEVICE void for_each_piece(int rows, Visit visit) {
   const u32 thread = ptx::thread_index();
   const int first = thread / Piece::per_row;
   const int index = thread % Piece::per_row;
-  if constexpr (WholeTile) {
+  if (Plan::threads % Piece::per_row != 0 && first == rows_at_once) return;
+  if constexpr (WholeTile && tile_m % rows_at_once == 0) {
     FMHA_UNROLL
     for (int done = 0; done < tile_m; done += rows_at_once) visit(Piece{first + done, index});
   } else {
@@ -88,13 +89,13 @@ FMHA_DEVICE void share_slice(const RowStrip& strip, int slice, int first_row, in
     if (row >= rows) break;
     const u32 record = ptx::shared_base() + (slice * tile_m + row) * record_bytes;
     FMHA_UNROLL
-    for (int chunk = 0; chunk < head_dim / 8; ++chunk) {
+    for (int chunk = 0; chunk < head_dim_v / 8; ++chunk) {
       const float* pair = &strip.output[4 * chunk + 2 * half];
       ptx::store_shared(record + 32 * chunk + lane % 4 * 8, ptx::to_bits(pair[0]),
                         ptx::to_bits(pair[1]));
     }
     if (lane % 4 == 0) {
-      ptx::store_shared(record + head_dim * 4, ptx::to_bits(offsets.of[half]),
+      ptx::store_shared(record + head_dim_v * 4, ptx::to_bits(offsets.of[half]),
                         ptx::to_bits(totals.of[half]));
     }
   }

@@ -1,25 +1,26 @@
 // The compile-time parameters, which arrive as -D options.
 #pragma once
 
+#include "common/switches.cuh"
 #include "hopper/plan.cuh"
 
 namespace hopper {
 
-FMHA_DEVICE constexpr Plan plan() { return {HEAD_DIM, TILE_M, TILE_N, OCCUPANCY, STAGES}; }
+FMHA_DEVICE constexpr Plan plan() {
+  return {head_dim, head_dim_v, TILE_M, TILE_N, OCCUPANCY, STAGES, BOX_KEYS};
+}
 
-constexpr int head_dim = HEAD_DIM;
 constexpr int tile_m = TILE_M;
 constexpr int tile_n = TILE_N;
 constexpr int consumers = plan().consumers();
-constexpr int panels = head_dim / panel_features;
-constexpr bool causal = CAUSAL;
+constexpr int box_keys = BOX_KEYS;
 
 /// Whether Q is kept in registers, which spares shared memory a third of its reads for Q·K.
 constexpr bool q_in_registers = Q_REGISTERS;
 
 static_assert(tile_m % warpgroup_rows == 0, "a consumer warpgroup takes 64 rows");
 static_assert(tile_n % 16 == 0 && tile_n <= 256, "wgmma takes keys in steps of 16, up to 256");
-static_assert(head_dim % panel_features == 0, "a tile is made of whole panels");
+static_assert(tile_n % box_keys == 0 && box_keys % 8 == 0, "a box is whole spans of the swizzle");
 static_assert(plan().stages >= 2, "a step reads one tile of K and one of V");
 
 }  // namespace hopper

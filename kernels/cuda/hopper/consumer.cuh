@@ -1,7 +1,7 @@
 // A consumer: one warpgroup that computes 64 rows of each tile.
 #pragma once
 
-#include "common/softmax.cuh"
+#include "hopper/edges.cuh"
 #include "hopper/epilogue.cuh"
 #include "hopper/products.cuh"
 #include "hopper/schedule.cuh"
@@ -43,28 +43,42 @@ class Consumer {
  private:
   FMHA_DEVICE void attend(const Tile& tile, int round) {
     const int row = tile.row + warp_ * warp_rows;
-    // Under a mask, the upper rows of a tile may need fewer keys than the block loads.
-    const int key_tiles = causal
-                              ? key_tiles_for(params_, tile.row + (warp_ / 4 + 1) * warpgroup_rows)
-                              : tile.key_tiles;
-    Softmax softmax(params_.scale_log2);
+    const int first_row = tile.row + warp_ / 4 * warpgroup_rows;
+    // Under a mask, a warpgroup's rows may need fewer keys than the block loads.
+    const int end = causal ? tile.key_tiles_before(first_row + warpgroup_rows) : tile.key_tiles;
+    const u32 keys_before = tile.sequence.keys_seen(first_row).first - tile.first_key;
+    const int first = windowed ? lesser(keys_before / tile_n, end - 1) : 0;
+    Softmax softmax(params_.rules.scale_log2);
     Weights weights;
     Output output = {};
     pin(output);
     Queries queries(q_ring(warp_ / 4, round).take(), warp_ % 4, lane_);
 
-    first_step(queries, softmax, weights, row);
-    for (int key_tile = 1; key_tile < key_tiles; ++key_tile) {
-      step(queries, softmax, weights, output, row, key_tile);
+    skip_first_steps(first);
+    first_step(queries, softmax, weights, {tile.sequence, row, tile.key_at(first)});
+    if (first > 0) skip_slot();
+    for (int key_tile = first + 1; key_tile < end; ++key_tile) {
+      step(queries, softmax, weights, output, {tile.sequence, row, tile.key_at(key_tile)});
     }
     queries.after_last_scores(lane_);
-    last_step(weights, output, tile.key_tiles - key_tiles);
-    store_output(params_, output, softmax.normalizers(), {0, row, tile.head, tile.batch}, warp_,
-                 lane_);
+    last_step(weights, output, tile.sequence.keys() - tile.key_at(end - 1), tile.key_tiles - end);
+    store_output(params_, output, tile.sequence.finish_rows(softmax, tile.head, row, lane_),
+                 {0, row, tile.head, tile.sequence.batch()}, warp_, lane_);
+  }
+
+  /// Lets pass the tiles of keys that lie before the window of every row.
+  FMHA_DEVICE void skip_first_steps(int count) {
+    FMHA_KEEP_LOOP
+    for (int skipped = 0; skipped < count; ++skipped) {
+      skip_slot();
+      if (skipped > 0) skip_slot();
+      turns_.wait();
+      turns_.pass();
+    }
   }
 
   /// Q·K and softmax of the first tile of keys.
-  FMHA_DEVICE void first_step(Queries& queries, Softmax& softmax, Weights& weights, int row) {
+  FMHA_DEVICE void first_step(Queries& queries, Softmax& softmax, Weights& weights, Patch patch) {
     Scores scores;
     const Slot k = ring_.take();
     turns_.wait();
@@ -72,13 +86,13 @@ class Consumer {
     turns_.pass();
     finish<0>(scores, k);
     queries.after_first_scores(lane_);
-    mask(scores, row, 0);
+    adjust(scores, patch, params_.rules, lane_);
     softmax.update(scores, weights);
   }
 
   /// Q·K and softmax of one tile of keys, and the product with V of the tile before it.
   FMHA_DEVICE void step(Queries& queries, Softmax& softmax, Weights& weights, Output& output,
-                        int row, int key_tile) {
+                        Patch patch) {
     Scores scores;
     const Slot k = ring_.take();
     pin(weights);
@@ -89,16 +103,18 @@ class Consumer {
     start_output(output, weights, v);
     turns_.pass();
     finish<1>(scores, k);
-    mask(scores, row, key_tile);
+    adjust(scores, patch, params_.rules, lane_);
 
     finish<0>(output, v);
     if (!softmax.try_update(scores, weights)) scale_rows(output, softmax.update(scores, weights));
   }
 
-  /// The last product with V. `unused` more tiles of keys follow it, for other rows.
-  FMHA_DEVICE void last_step(Weights& weights, Output& output, int unused) {
+  /// The last product with V, whose sequence has `keys_left` keys from this tile on. `unused` more
+  /// tiles follow it, for other rows.
+  FMHA_DEVICE void last_step(Weights& weights, Output& output, int keys_left, int unused) {
     if (unused > 0) skip_slot();
     const Slot v = ring_.take();
+    if ((ragged_k || paged) && keys_left < tile_n) clear_values(v, keys_left, warp_, lane_);
     pin(weights);
     pin(output);
     turns_.wait();
@@ -126,16 +142,6 @@ class Consumer {
     const Slot slot = ring_.take();
     ptx::sync_warp();
     KvRing::release(slot, lane_);
-  }
-
-  /// Only tiles on the diagonal or at the end of the keys pay for masking.
-  FMHA_DEVICE void mask(Scores& scores, int row, int key_tile) const {
-    const int first_key = key_tile * tile_n;
-    if (first_key + tile_n <= keys_seen(params_, row)) return;
-    const int own_row = row + lane_ / 4;
-    const int end[2] = {keys_seen(params_, own_row) - first_key,
-                        keys_seen(params_, own_row + 8) - first_key};
-    mask_from(scores, end, lane_);
   }
 
   const Params& params_;

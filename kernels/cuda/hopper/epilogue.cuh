@@ -10,13 +10,18 @@ namespace hopper {
 FMHA_DEVICE void store_output(const Params& params, const Output& output, RowPair factor, Corner at,
                               int warp, int lane) {
   constexpr int panel_bytes = warp_rows * panel_row_bytes;
-  const u32 staging = ptx::shared_base() + plan().o_offset() + warp * panels * panel_bytes;
-  ptx::tma_store_wait();
-  ptx::sync_warp();
+  constexpr int staged = plan().staged_panels();
+  const u32 staging = ptx::shared_base() + plan().o_offset() + warp * staged * panel_bytes;
   FMHA_UNROLL
-  for (int panel = 0; panel < panels; ++panel) {
+  for (int panel = 0; panel < panels_for(head_dim_v); ++panel) {
+    const u32 place = staging + panel % staged * panel_bytes;
+    if (panel % staged == 0) {
+      ptx::tma_store_wait();
+      ptx::sync_warp();
+    }
     FMHA_UNROLL
     for (int step = 0; step < 4; ++step) {
+      if (panel * panel_features + 16 * step >= head_dim_v) break;
       u32 matrices[4];
       FMHA_UNROLL
       for (int matrix = 0; matrix < 4; ++matrix) {
@@ -24,13 +29,12 @@ FMHA_DEVICE void store_output(const Params& params, const Output& output, RowPai
         const float scale = factor.of[row_of(i)];
         matrices[matrix] = ptx::pack(output[i] * scale, output[i + 1] * scale);
       }
-      ptx::store_matrices(swizzled(staging + panel * panel_bytes, lane % 16, 2 * step + lane / 16),
-                          matrices);
+      ptx::store_matrices(swizzled(place, lane % 16, 2 * step + lane / 16), matrices);
     }
     ptx::fence_async_proxy();
     ptx::sync_warp();
     at.feature = panel * panel_features;
-    if (ptx::elect_one()) ptx::tma_store(params.o, at, staging + panel * panel_bytes);
+    if (ptx::elect_one()) ptx::tma_store(params.o, at, place);
   }
 }
 

@@ -4,6 +4,9 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
+#include "common/host.hpp"
 #include "hopper/launch.hpp"
 #include "kernels/cuda/cuda_family.hpp"
 
@@ -15,16 +18,23 @@ constexpr int most_stages = 8;
 /// For a config whose values are in range.
 hopper::Plan plan_of(const Task& task, const Config& config) {
   const auto value = [&](const char* name) { return static_cast<int>(config.at(name)); };
-  return {static_cast<int>(task.problem.head_dim), value("tile_m"), value("tile_n"),
-          value("occupancy"), value("stages")};
+  const Problem& p = task.problem;
+  return {static_cast<int>(p.head_dim),
+          static_cast<int>(p.head_dim_v),
+          value("tile_m"),
+          value("tile_n"),
+          value("occupancy"),
+          value("stages"),
+          std::gcd(value("tile_n"), static_cast<int>(p.page_size.value_or(0)))};
 }
 
 /// A consumer's live arrays, and what addresses, counters and the softmax take beside them.
-int registers_needed(const hopper::Plan& plan, const Config& config) {
+int registers_needed(const Problem& problem, const hopper::Plan& plan, const Config& config) {
   const int scores = plan.tile_n / 2;
   const int weights = plan.tile_n / 4;
-  const int queries = config.at("q_registers") != 0 ? plan.head_dim / 4 : 0;
-  return scores + weights + plan.head_dim / 2 + queries + 28;
+  const int queries = config.at("q_registers") != 0 ? round_up(plan.head_dim, 16) / 4 : 0;
+  return scores + weights + round_up(plan.head_dim_v, 16) / 2 + queries + 28 +
+         registers_for_features(problem);
 }
 
 class HopperFamily : public CudaFamily {
@@ -39,21 +49,21 @@ class HopperFamily : public CudaFamily {
     if (task.device.compute_capability != 90) {
       return fmt::format("needs a Hopper GPU (sm_90), not {}", task.device.id.arch);
     }
+    if (const auto page_size = task.problem.page_size; page_size && *page_size % 16 != 0) {
+      return fmt::format("page_size ({}) is not a multiple of 16", *page_size);
+    }
     return unsupported_key(task.problem);
   }
 
   [[nodiscard]] Config complete(const Task& task, Config config) const override {
-    config.insert({{"tile_m", 128}, {"tile_n", 128}, {"occupancy", 1}});
-    const bool chooses_q = config.emplace("q_registers", 0).second;
-    // The deepest ring that fits.
-    if (config.emplace("stages", most_stages).second) {
-      while (config["stages"] > 2 && infeasible(task, config)) --config["stages"];
-    }
-    if (chooses_q) {
-      config["q_registers"] = 1;
-      if (infeasible(task, config)) config["q_registers"] = 0;
-    }
-    return config;
+    // The widest heads leave room for three stages only if those are short.
+    const bool is_wide = std::max(task.problem.head_dim, task.problem.head_dim_v) > 192;
+    const std::vector<Preference> preferences{{"tile_m", {128}},
+                                              {"occupancy", {1}},
+                                              {"tile_n", {is_wide ? 80 : 128, 64}},
+                                              {"stages", {most_stages, 7, 6, 5, 4, 3, 2}},
+                                              {"q_registers", {1, 0}}};
+    return first_feasible(*this, task, std::move(config), preferences);
   }
 
   [[nodiscard]] std::optional<std::string> infeasible(const Task& task,
@@ -69,7 +79,7 @@ class HopperFamily : public CudaFamily {
     if (auto reason = too_much_shared(task.device, plan.occupancy, plan.shared_bytes())) {
       return reason;
     }
-    const int needed = registers_needed(plan, config);
+    const int needed = registers_needed(task.problem, plan, config);
     if (needed > plan.consumer_registers()) {
       return fmt::format("needs {} registers a thread; {} blocks of {} threads leave {}", needed,
                          plan.occupancy, plan.threads(), plan.consumer_registers());
@@ -79,7 +89,9 @@ class HopperFamily : public CudaFamily {
 
   [[nodiscard]] std::optional<Program> program(const Task& task,
                                                const Config& config) const override {
-    return make_program(task, config);
+    Config definitions = config;
+    definitions["box_keys"] = plan_of(task, config).box_keys;
+    return make_program(task, definitions);
   }
 
   [[nodiscard]] std::int64_t dynamic_shared_bytes(const Task& task,

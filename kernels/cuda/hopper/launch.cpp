@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <bit>
 
+#include "common/host.hpp"
 #include "device/cuda/function.hpp"
 #include "device/cuda/tensor_map_cache.hpp"
-#include "kernels/cuda/cuda_family.hpp"
 
 namespace fmha {
 namespace {
@@ -19,39 +19,29 @@ hopper::Params make_params(const Task& task, int tile_m) {
   const Problem& p = task.problem;
   const std::int64_t jobs_per_head = ceil_div(p.seqlen_q, tile_m);
   const std::int64_t heads = p.batch * p.heads;
-  const std::int64_t group = p.heads / p.kv_heads;
-
-  // Data that all multiprocessors read is held once in each half of the L2 cache.
-  const std::int64_t kv_head_bytes = 2 * p.seqlen_k * p.head_dim * element_bytes(p.dtype);
-  const std::int64_t cached_heads =
-      std::max<std::int64_t>(task.device.cache_bytes / 2 / kv_head_bytes, 1);
-  const std::int64_t sections = ceil_div(heads, cached_heads * group);
-  const std::int64_t heads_per_section = ceil_div(heads, sections);
+  const std::int64_t heads_per_section = heads_per_cached_section(task);
   const std::int64_t last_section = (heads - 1) / heads_per_section;
 
-  return {.scale_log2 = scale_log2(p),
-          .seqlen_q = static_cast<int>(p.seqlen_q),
-          .seqlen_k = static_cast<int>(p.seqlen_k),
-          .diagonal = causal_diagonal(p),
-          .group = divisor(group),
-          .jobs = static_cast<int>(heads * jobs_per_head),
-          .jobs_per_head = divisor(jobs_per_head),
+  return {.jobs_per_head = divisor(jobs_per_head),
           .heads_per_batch = divisor(p.heads),
           .jobs_per_section = divisor(heads_per_section * jobs_per_head),
           .heads_per_section = divisor(heads_per_section),
           .heads_in_last_section = divisor(heads - last_section * heads_per_section),
-          .last_section = static_cast<int>(last_section)};
+          .last_section = static_cast<int>(last_section),
+          .jobs = static_cast<int>(heads * jobs_per_head),
+          .rules = rules_of(p)};
 }
 
 class HopperKernel : public Kernel {
  public:
   HopperKernel(const Task& task, const hopper::Plan& plan, std::string_view image)
       : function_(image, "attention", plan.shared_bytes()),
+        binder_(task.problem),
         params_(make_params(task, plan.tile_m)) {
     const std::vector<TensorSpec> specs = tensors_of(task.problem);
     maps_ = {{specs[tensor_q], hopper::warpgroup_rows},
-             {specs[tensor_k], plan.tile_n},
-             {specs[tensor_v], plan.tile_n},
+             {specs[tensor_k], plan.box_keys},
+             {specs[tensor_v], plan.box_keys},
              {specs[tensor_o], hopper::warp_rows}};
     const int resident = task.device.id.units * plan.occupancy;
     grid_ = {std::min(params_.jobs, resident), plan.threads()};
@@ -61,6 +51,11 @@ class HopperKernel : public Kernel {
     const auto map = [&](AttentionTensor tensor) {
       return std::bit_cast<TensorMap>(maps_[tensor].get(arguments.tensors[tensor]));
     };
+    if (arguments.pages != 0) {
+      maps_[tensor_k].set_outermost_size(arguments.pages);
+      maps_[tensor_v].set_outermost_size(arguments.pages);
+    }
+    binder_.bind(params_.rules, arguments);
     params_.q = map(tensor_q);
     params_.k = map(tensor_k);
     params_.v = map(tensor_v);
@@ -79,6 +74,7 @@ class HopperKernel : public Kernel {
 
  private:
   cuda::Function function_;
+  Binder binder_;
   cuda::Grid grid_;
   std::vector<cuda::TensorMapCache> maps_;
   hopper::Params params_;

@@ -2,7 +2,7 @@
 // multiprocessor's registers and shared memory.
 #pragma once
 
-#include "common/types.cuh"
+#include "common/rules.cuh"
 
 namespace hopper {
 
@@ -13,41 +13,53 @@ constexpr int warpgroup_threads = 128;
 constexpr int warpgroup_rows = 64;
 constexpr int warp_rows = 16;
 
+/// TMA fills the last panel with zeros.
+FMHA_DEVICE constexpr int panels_for(int features) {
+  return round_up(features, panel_features) / panel_features;
+}
+
 struct Params {
   TensorMap q;  ///< A box is a warpgroup's rows.
-  TensorMap k;  ///< A box is a tile's keys.
+  TensorMap k;  ///< A box is a tile's keys, or as many as surely lie on one page.
   TensorMap v;
   TensorMap o;  ///< A box is a warp's rows.
-  float scale_log2;
-  int seqlen_q;
-  int seqlen_k;
-  int diagonal;   ///< Under a causal mask, query i sees the keys up to i + diagonal.
-  Divisor group;  ///< Query heads to a KV head.
 
   // A job is a tile of rows in one head. Heads are counted through the batch. See schedule.cuh.
-  int jobs;
   Divisor jobs_per_head;
   Divisor heads_per_batch;
   Divisor jobs_per_section;
   Divisor heads_per_section;
   Divisor heads_in_last_section;
   int last_section;
+  int jobs;
+
+  Rules rules;
 };
 
 struct Plan {
   int head_dim;
+  int head_dim_v;
   int tile_m;
   int tile_n;
   int occupancy;
-  int stages;  ///< Tiles of K or V that shared memory holds.
+  int stages;    ///< Tiles of K or V that shared memory holds.
+  int box_keys;  ///< Keys that one copy moves.
 
   FMHA_DEVICE constexpr int consumers() const { return tile_m / warpgroup_rows; }
   FMHA_DEVICE constexpr int threads() const { return (consumers() + 1) * warpgroup_threads; }
 
-  FMHA_DEVICE constexpr int q_bytes() const { return warpgroup_rows * head_dim * 2; }
-  FMHA_DEVICE constexpr int stage_bytes() const { return tile_n * head_dim * 2; }
+  FMHA_DEVICE constexpr int q_bytes() const {
+    return warpgroup_rows * panels_for(head_dim) * panel_row_bytes;
+  }
+  FMHA_DEVICE constexpr int stage_bytes() const {
+    return tile_n * panels_for(greater(head_dim, head_dim_v)) * panel_row_bytes;
+  }
+  /// A wider output leaves in several turns, which leaves room for more stages.
+  FMHA_DEVICE constexpr int staged_panels() const { return lesser(panels_for(head_dim_v), 2); }
   FMHA_DEVICE constexpr int o_offset() const { return consumers() * q_bytes(); }
-  FMHA_DEVICE constexpr int stages_offset() const { return 2 * o_offset(); }
+  FMHA_DEVICE constexpr int stages_offset() const {
+    return o_offset() + tile_m * staged_panels() * panel_row_bytes;
+  }
   FMHA_DEVICE constexpr int barriers_offset() const {
     return stages_offset() + stages * stage_bytes();
   }

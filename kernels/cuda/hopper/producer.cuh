@@ -7,21 +7,32 @@
 namespace hopper {
 
 FMHA_DEVICE void load_q(const Params& params, const Tile& tile, int consumer, int round) {
-  const Slot slot = q_ring(consumer, round).acquire();
+  const Slot slot = q_ring(consumer, round).acquire(plan().q_bytes());
   FMHA_UNROLL
-  for (int panel = 0; panel < panels; ++panel) {
+  for (int panel = 0; panel < panels_for(head_dim); ++panel) {
     const Corner at{panel * panel_features, tile.row + consumer * warpgroup_rows, tile.head,
-                    tile.batch};
+                    tile.sequence.batch()};
     ptx::tma_load(slot.data + panel * warpgroup_rows * panel_row_bytes, params.q, at, slot.full());
   }
 }
 
-FMHA_DEVICE void load_kv(KvRing& ring, const TensorMap& map, int batch, int kv_head, int key_tile) {
-  const Slot slot = ring.acquire();
-  FMHA_UNROLL
-  for (int panel = 0; panel < panels; ++panel) {
-    const Corner at{panel * panel_features, key_tile * tile_n, kv_head, batch};
-    ptx::tma_load(slot.data + panel * tile_n * panel_row_bytes, map, at, slot.full());
+template <int Features>
+FMHA_DEVICE void load_kv(KvRing& ring, const TensorMap& map, const Tile& tile, int kv_head,
+                         int key_tile) {
+  constexpr int panels = panels_for(Features);
+  const Slot slot = ring.acquire(panels * tile_n * panel_row_bytes);
+  FMHA_KEEP_LOOP
+  for (int row = 0; row < tile_n; row += box_keys) {
+    Corner at{0, tile.key_at(key_tile) + row, kv_head, tile.sequence.batch()};
+    if constexpr (paged) {
+      // Beyond the sequence the table says nothing. Page -1 lies outside the tensor, and is zeros.
+      at.batch = at.position < tile.sequence.keys() ? tile.sequence.take_page(at.position) : -1;
+    }
+    FMHA_UNROLL
+    for (int panel = 0; panel < panels; ++panel) {
+      at.feature = panel * panel_features;
+      ptx::tma_load(slot.data + (panel * tile_n + row) * panel_row_bytes, map, at, slot.full());
+    }
   }
 }
 
@@ -29,15 +40,15 @@ FMHA_DEVICE void produce(const Params& params) {
   KvRing ring = kv_ring();
   for (int round = 0; job_in_round(round) < params.jobs; ++round) {
     const Tile tile = tile_of(params, job_in_round(round));
-    const int kv_head = params.group.quotient(tile.head);
+    const int kv_head = params.rules.group.quotient(tile.head);
     load_q(params, tile, 0, round);
-    load_kv(ring, params.k, tile.batch, kv_head, 0);
+    load_kv<head_dim>(ring, params.k, tile, kv_head, 0);
     FMHA_UNROLL
     for (int consumer = 1; consumer < consumers; ++consumer) load_q(params, tile, consumer, round);
     FMHA_KEEP_LOOP
     for (int next = 1; next <= tile.key_tiles; ++next) {
-      if (next < tile.key_tiles) load_kv(ring, params.k, tile.batch, kv_head, next);
-      load_kv(ring, params.v, tile.batch, kv_head, next - 1);
+      if (next < tile.key_tiles) load_kv<head_dim>(ring, params.k, tile, kv_head, next);
+      load_kv<head_dim_v>(ring, params.v, tile, kv_head, next - 1);
     }
   }
 }

@@ -8,7 +8,7 @@ namespace hopper {
 
 using Scores = float[tile_n / 2];
 using Weights = u32[tile_n / 16][4];
-using Output = float[head_dim / 2];
+using Output = float[round_up(head_dim_v, 16) / 2];
 
 template <typename T, int N>
 FMHA_DEVICE void pin(T (&registers)[N]) {
@@ -53,10 +53,12 @@ class Queries {
   }
 
   FMHA_DEVICE void start_scores(Scores& scores, Slot k) {
+    // Behind a shuffle, the compiler cannot hold a wide row's many descriptors through the loop.
+    const u32 rows = !q_in_registers && steps > 8 ? ptx::warp_uniform(slot_.data) : slot_.data;
     ptx::wgmma_fence();
-    multiply<false>(scores, k, 0);
+    multiply<false>(scores, rows, k, 0);
     FMHA_UNROLL
-    for (int step = 1; step < steps; ++step) multiply<true>(scores, k, step);
+    for (int step = 1; step < steps; ++step) multiply<true>(scores, rows, k, step);
     ptx::wgmma_commit();
   }
 
@@ -68,15 +70,15 @@ class Queries {
   }
 
  private:
-  static constexpr int steps = head_dim / 16;
+  static constexpr int steps = round_up(head_dim, 16) / 16;
 
   template <bool Accumulate>
-  FMHA_DEVICE void multiply(Scores& scores, Slot k, int step) {
+  FMHA_DEVICE void multiply(Scores& scores, u32 rows, Slot k, int step) {
     const u64 keys = feature_step<tile_n>(k.data, step);
     if constexpr (q_in_registers) {
       ptx::wgmma<Accumulate, false>(scores, fragments_[step], keys);
     } else {
-      ptx::wgmma<Accumulate, false>(scores, feature_step<warpgroup_rows>(slot_.data, step), keys);
+      ptx::wgmma<Accumulate, false>(scores, feature_step<warpgroup_rows>(rows, step), keys);
     }
   }
 

@@ -32,10 +32,10 @@ class Ring {
     }
   }
 
-  /// For the producer: waits until the next slot is free, and announces its bytes.
-  FMHA_DEVICE Slot acquire() {
+  /// For the producer: waits until the next slot is free, and announces the bytes to come.
+  FMHA_DEVICE Slot acquire(int bytes) {
     ptx::mbarrier_wait(slot(index_).empty(), parity_ ^ 1);
-    ptx::mbarrier_expect(slot(index_).full(), SlotBytes);
+    ptx::mbarrier_expect(slot(index_).full(), bytes);
     return advance();
   }
 

@@ -2,29 +2,39 @@
 // producer and the consumers each work it out for themselves.
 #pragma once
 
+#include "common/sequence.cuh"
 #include "hopper/config.cuh"
 #include "ptx/warp.cuh"
 
 namespace hopper {
 
+/// Query rows of one head, from `row` on. Its tiles of keys are counted from `first_key`.
 struct Tile {
-  int batch;
+  FMHA_DEVICE Tile(const Rules& rules, int batch, int head, int row)
+      : sequence(rules, batch, row),
+        head(head),
+        row(row),
+        first_key(sequence.keys_seen(row).first / key_step * key_step),
+        key_tiles(key_tiles_before(row + tile_m)) {}
+
+  /// The tiles of keys up to the last that the rows before `row_end` need. Rows that see no key
+  /// still take one, all masked, which gives them their zeros with no path of their own.
+  FMHA_DEVICE int key_tiles_before(int row_end) const {
+    const int keys = sequence.keys_seen(lesser(row_end, sequence.queries()) - 1).end - first_key;
+    return static_cast<int>((static_cast<u32>(greater(keys, 1)) + tile_n - 1) / tile_n);
+  }
+
+  FMHA_DEVICE int key_at(int key_tile) const { return first_key + key_tile * tile_n; }
+
+  /// No box may reach from one page into the next.
+  static constexpr u32 key_step = paged ? box_keys : 1;
+
+  Sequence sequence;
   int head;
   int row;
+  int first_key;
   int key_tiles;
 };
-
-/// One past the last key that a query sees; 0 or less if it sees none.
-FMHA_DEVICE int keys_seen(const Params& params, int row) {
-  return causal ? lesser(params.seqlen_k, row + params.diagonal + 1) : params.seqlen_k;
-}
-
-/// The tiles of keys that the rows before `row_end` need. Rows that see no key still take one, all
-/// masked, which gives them their zeros with no path of their own.
-FMHA_DEVICE int key_tiles_for(const Params& params, int row_end) {
-  const int keys = keys_seen(params, lesser(row_end, params.seqlen_q) - 1);
-  return static_cast<int>((static_cast<u32>(greater(keys, 1)) + tile_n - 1) / tile_n);
-}
 
 /// This block's job in a round; `params.jobs` or more once there is none. Masked jobs are sorted by
 /// length, so dealing them out back and forth evens out the blocks' loads.
@@ -53,8 +63,7 @@ FMHA_DEVICE Tile tile_of(const Params& params, int job) {
     step = job - head * params.jobs_per_head.value;
   }
   const int batch = params.heads_per_batch.quotient(head);
-  return {batch, head - batch * params.heads_per_batch.value, step * tile_m,
-          key_tiles_for(params, (step + 1) * tile_m)};
+  return {params.rules, batch, head - batch * params.heads_per_batch.value, step * tile_m};
 }
 
 }  // namespace hopper

@@ -15,15 +15,23 @@ namespace {
 /// For a config whose values are in range.
 mma::Plan plan_of(const Task& task, const Config& config) {
   const auto value = [&](const char* name) { return static_cast<int>(config.at(name)); };
-  return {static_cast<int>(task.problem.head_dim), value("tile_m"), value("tile_n"),
-          value("occupancy"), value("stages")};
+  return {static_cast<int>(task.problem.head_dim),
+          static_cast<int>(task.problem.head_dim_v),
+          value("tile_m"),
+          value("tile_n"),
+          value("occupancy"),
+          value("stages")};
 }
 
 /// A warp's live arrays, and what fragments, addresses and counters take beside them.
-int registers_needed(const mma::Plan& plan, const Config& config) {
-  const int queries = config.at("q_registers") != 0 ? plan.head_dim / 4 : 0;
-  const int each_strip = plan.tile_n / 2 + plan.head_dim / 2 + queries + 4;
-  return plan.warp_rows() / 16 * each_strip + plan.tile_n / 4 + 16;
+int registers_needed(const Problem& problem, const mma::Plan& plan, const Config& config) {
+  const int queries = config.at("q_registers") != 0 ? round_up(plan.head_dim, 16) / 4 : 0;
+  const int each_strip = plan.tile_n / 2 + round_up(plan.head_dim_v, 16) / 2 + queries + 4;
+  // Padded rows take predicates to copy, and a wide Q in registers leaves no slack to schedule in.
+  const bool is_padded = plan.head_dim % 64 != 0 || plan.head_dim_v % 64 != 0;
+  const int extra = (is_padded ? 16 : 0) + (queries > 32 ? 24 : 0) + (problem.page_size ? 24 : 0);
+  return plan.warp_rows() / 16 * each_strip + plan.tile_n / 4 + 16 + extra +
+         registers_for_features(problem);
 }
 
 /// A warp with two strips reads K and V half as often, but that pays only if the tiles are many
@@ -32,44 +40,35 @@ std::int64_t default_tile_m(const Task& task) {
   const Problem& p = task.problem;
   const std::int64_t tiles = p.batch * p.heads * ceil_div(p.seqlen_q, 128);
   const std::int64_t too_few = std::int64_t{task.device.id.units} * (p.mask == Mask::none ? 1 : 2);
-  return p.seqlen_q > 64 && tiles > too_few ? 128 : 64;
-}
-
-/// Under a mask the longest tiles should start first, but only among heads few enough for their K
-/// and V to stay in the L2 cache.
-std::int64_t heads_per_section(const Task& task) {
-  const Problem& p = task.problem;
-  if (p.mask == Mask::none) return 1;
-  const std::int64_t kv_head_bytes = 2 * p.seqlen_k * p.head_dim * element_bytes(p.dtype);
-  const std::int64_t cached =
-      std::max<std::int64_t>(task.device.cache_bytes / 2 / kv_head_bytes, 1);
-  const std::int64_t heads = p.batch * p.heads;
-  return ceil_div(heads, ceil_div(heads, cached * (p.heads / p.kv_heads)));
+  return p.seqlen_q > 64 && p.head_dim_v <= 128 && tiles > too_few ? 128 : 64;
 }
 
 class MmaKernel : public Kernel {
  public:
   MmaKernel(const Task& task, const mma::Plan& plan, std::string_view image)
-      : function_(image, "attention", plan.shared_bytes()) {
+      : function_(image, "attention", plan.shared_bytes()), binder_(task.problem) {
     const Problem& p = task.problem;
     const auto heads = static_cast<int>(p.batch * p.heads);
-    const auto section = static_cast<int>(heads_per_section(task));
+    // Under a mask the longest tiles of a section start first.
+    const auto section =
+        static_cast<int>(p.mask == Mask::none ? 1 : heads_per_cached_section(task));
     const auto tiles = static_cast<int>(ceil_div(p.seqlen_q, plan.tile_m));
-    params_ = {.operands = operands_of(p),
-               .heads_per_section = Divisor::of(section),
+    params_ = {.heads_per_section = Divisor::of(section),
                .tiles_per_head = Divisor::of(tiles),
                .heads_per_batch = Divisor::of(static_cast<int>(p.heads)),
-               .batch = static_cast<int>(p.batch)};
+               .batch = static_cast<int>(p.batch),
+               .operands = {.rules = rules_of(p)}};
     grid_ = {ceil_div(heads, section) * section * tiles, plan.threads()};
   }
 
   void launch(const Arguments& arguments) override {
-    bind_tensors(params_.operands, arguments);
+    binder_.bind(params_.operands, arguments);
     function_.launch(grid_, arguments.stream, params_);
   }
 
  private:
   cuda::Function function_;
+  Binder binder_;
   cuda::Grid grid_;
   mma::Params params_;
 };
@@ -110,7 +109,8 @@ class MmaFamily : public CudaFamily {
     if (auto reason = too_much_shared(task.device, plan.occupancy, plan.shared_bytes())) {
       return reason;
     }
-    return too_many_registers(plan.occupancy, plan.threads(), registers_needed(plan, config));
+    return too_many_registers(plan.occupancy, plan.threads(),
+                              registers_needed(task.problem, plan, config));
   }
 
   [[nodiscard]] std::optional<Program> program(const Task& task,

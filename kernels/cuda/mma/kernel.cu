@@ -8,9 +8,10 @@
 
 namespace mma {
 
-FMHA_DEVICE constexpr Plan plan() { return {HEAD_DIM, TILE_M, TILE_N, OCCUPANCY, STAGES}; }
+FMHA_DEVICE constexpr Plan plan() {
+  return {head_dim, head_dim_v, TILE_M, TILE_N, OCCUPANCY, STAGES};
+}
 
-constexpr bool causal = CAUSAL;
 constexpr bool q_in_registers = Q_REGISTERS;
 constexpr int warp_rows = plan().warp_rows();
 constexpr int strips = warp_rows / RowStrip::rows;
@@ -35,26 +36,37 @@ FMHA_DEVICE Rows rows_of(const Params& params, int block) {
   int batch = block * params.heads_per_section.value + head_in_section;
   const int head = take_digit(batch, params.heads_per_batch);
   const int in_tile = ptx::warp_uniform(ptx::thread_index() / 32) * warp_rows;
-  return {batch, head, tile, tile * TILE_M + in_tile, ptx::shared_base() + in_tile * row_bytes};
+  return {batch, head, tile, tile * TILE_M + in_tile,
+          ptx::shared_base() + in_tile * plan().row_bytes()};
 }
 
-FMHA_DEVICE void fetch_queries(const Operands& operands, Rows rows, int lane) {
-  ChunkWalk<32> walk(operands.q, rows.batch, rows.head, rows.first, lane);
-  for_each_chunk<warp_rows, 32>(rows.staging, lane, [&](int row, u32 to) {
-    ptx::copy_async(to, walk.next(), rows.first + row < operands.seqlen_q);
+/// Calls `visit` as ChunkShare does, for a warp's rows of Q or O.
+template <int Features, typename Visit>
+FMHA_DEVICE void for_each_chunk(const Strided& tensor, Rows rows, int lane, Visit visit) {
+  using Share = ChunkShare<Features, 32>;
+  RowWalk<Share> walk(tensor, rows.batch, rows.head, rows.first, lane);
+  Share::template for_each<warp_rows>(
+      rows.staging, lane, [&](int /*row*/) { return walk.next(); }, visit);
+}
+
+FMHA_DEVICE void fetch_queries(const Strided& q, int queries, Rows rows, int lane) {
+  for_each_chunk<head_dim>(q, rows, lane, [&](int row, u32 to, const char* from, bool is_feature) {
+    ptx::copy_async(to, from, is_feature && rows.first + row < queries);
   });
   ptx::commit_copies();
 }
 
 /// A lane holds pairs of features from all over a row, so shared memory regroups them into chunks.
-FMHA_DEVICE void stage_output(const Attention& attention, u32 staging, int lane) {
-  const TileCursor cursor(staging + lane % 4 * 4, lane / 4, 0);
+FMHA_DEVICE void stage_output(const Rules& rules, const Attention& attention, Rows rows, int lane) {
+  const Sequence sequence(rules, rows.batch, rows.first);
+  const TileCursor<head_dim_v> cursor(rows.staging + lane % 4 * 4, lane / 4, 0);
   FMHA_UNROLL
   for (int strip = 0; strip < strips; ++strip) {
     const auto& [softmax, output] = attention.strip(strip);
-    const RowPair factor = softmax.normalizers();
+    const RowPair factor =
+        sequence.finish_rows(softmax, rows.head, rows.first + RowStrip::rows * strip, lane);
     FMHA_UNROLL
-    for (int i = 0; i < HEAD_DIM / 2; i += 2) {
+    for (int i = 0; i < head_dim_v / 2; i += 2) {
       const float scale = factor.of[row_of(i)];
       ptx::store_shared(cursor.ahead(RowStrip::rows * strip + 8 * row_of(i), i / 4),
                         ptx::pack(output[i] * scale, output[i + 1] * scale));
@@ -63,35 +75,38 @@ FMHA_DEVICE void stage_output(const Attention& attention, u32 staging, int lane)
 }
 
 FMHA_DEVICE void store_output(const Operands& operands, Rows rows, int lane) {
-  ChunkWalk<32> walk(operands.o, rows.batch, rows.head, rows.first, lane);
-  for_each_chunk<warp_rows, 32>(rows.staging, lane, [&](int row, u32 from) {
+  const auto store = [&](int row, u32 from, char* to, bool is_feature) {
     u32 chunk[4];
     ptx::load_shared(chunk, from);
-    char* to = walk.next();
-    if (rows.first + row < operands.seqlen_q) ptx::store_global(to, chunk);
-  });
+    if (is_feature && rows.first + row < operands.rules.seqlen_q) ptx::store_global(to, chunk);
+  };
+  for_each_chunk<head_dim_v>(operands.o, rows, lane, store);
 }
 
 FMHA_KERNEL(plan().threads(), plan().occupancy) attention(FMHA_PARAMS Params params) {
   const Operands& operands = params.operands;
+  const Rules& rules = operands.rules;
   const int lane = ptx::thread_index() & 31;
   const Rows rows = rows_of(params, ptx::block_index());
   if (rows.batch >= params.batch) return;
-  fetch_queries(operands, rows, lane);
-  const int keys = operands.keys_seen<causal>((rows.tile + 1) * TILE_M - 1);
-  Pipeline pipeline(operands, {rows.batch, operands.group.quotient(rows.head), 0, keys},
+  const Sequence sequence(rules, rows.batch, rows.tile * TILE_M);
+  fetch_queries(operands.q, sequence.queries(), rows, lane);
+  const int first = sequence.keys_for_row(rows.tile * TILE_M).first;
+  const int end = sequence.keys_for_row((rows.tile + 1) * TILE_M - 1).end;
+  Pipeline pipeline(operands, {sequence, rules.group.quotient(rows.head), first, end - first},
                     ptx::shared_base() + plan().stages_offset());
   pipeline.wait_for_earlier_copies();
 
-  Attention attention(rows.staging, operands.scale_log2, lane);
-  attention.attend(pipeline, 0,
-                   [&](int row) { return operands.keys_seen<causal>(rows.first + row); });
+  Attention attention(rows.staging, rules, lane);
+  attention.attend(pipeline, 0, [&](int row) {
+    return sequence.keys_for_row(rows.first + row).counted_from(first);
+  });
 
   // Worked out again, from a shuffle that the compiler cannot see through: it would otherwise hold
   // the addresses through the loop, which has no register to spare.
   const Rows same_rows = rows_of(params, ptx::warp_uniform(ptx::block_index()));
   ptx::sync_warp();
-  stage_output(attention, same_rows.staging, lane);
+  stage_output(rules, attention, same_rows, lane);
   ptx::sync_warp();
   store_output(operands, same_rows, lane);
 }

@@ -8,15 +8,16 @@ namespace mma {
 /// A block takes one tile of rows of one head. Heads are counted through the whole batch, and taken
 /// a section at a time; within a section, the last rows come first.
 struct Params {
-  Operands operands;
   Divisor heads_per_section;
   Divisor tiles_per_head;
   Divisor heads_per_batch;
   int batch;  ///< The last section may reach beyond its end.
+  Operands operands;
 };
 
 struct Plan {
   int head_dim;
+  int head_dim_v;
   int tile_m;
   int tile_n;
   int occupancy;
@@ -26,10 +27,13 @@ struct Plan {
   FMHA_DEVICE constexpr int threads() const { return 32 * warps(); }
   FMHA_DEVICE constexpr int warp_rows() const { return tile_m / warps(); }
 
-  /// Q comes first, and O leaves through the same bytes.
-  FMHA_DEVICE constexpr int stages_offset() const { return tile_m * head_dim * 2; }
+  /// A stage takes K or V. Q comes before the stages, and O leaves through the same bytes.
+  FMHA_DEVICE constexpr int row_bytes() const {
+    return padded_row_bytes(greater(head_dim, head_dim_v));
+  }
+  FMHA_DEVICE constexpr int stages_offset() const { return tile_m * row_bytes(); }
   FMHA_DEVICE constexpr int shared_bytes() const {
-    return stages_offset() + stages * tile_n * head_dim * 2;
+    return stages_offset() + stages * tile_n * row_bytes();
   }
 };
 

@@ -34,6 +34,15 @@ FMHA_DEVICE void store_shared(u32 address, u32 first, u32 second) {
                : "memory");
 }
 
+/// For memory that nothing writes while the kernel runs.
+template <typename Word>
+FMHA_DEVICE Word load_input(const Word* address) {
+  return __ldg(address);
+}
+
+FMHA_DEVICE void store_global(float* address, float value) {
+  asm volatile("st.global.f32 [%0], %1;" ::"l"(address), "f"(value) : "memory");
+}
 FMHA_DEVICE void store_global(char* address, const u32 (&from)[2]) {
   asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(address), "r"(from[0]), "r"(from[1])
                : "memory");

@@ -53,10 +53,14 @@ void store_shared(u32 address, const u32* from, int words) {
   note_write(address);
 }
 
-void load_relaxed(u32* to, const char* address, int words) {
-  poll();
+void load_global(void* to, const void* address, int words) {
   check_global(address, 4 * words, 4 * words, Access::read);
   std::memcpy(to, address, 4 * words);
+}
+
+void load_relaxed(u32* to, const char* address, int words) {
+  poll();
+  load_global(to, address, words);
 }
 
 void store_global(char* address, const u32* from, int words) {

@@ -27,6 +27,7 @@ void wgmma_wait(int pending);
 void wait_for_copies(int pending);
 void load_shared(u32* to, u32 address, int words);
 void store_shared(u32 address, const u32* from, int words);
+void load_global(void* to, const void* address, int words);
 void load_relaxed(u32* to, const char* address, int words);
 void store_global(char* address, const u32* from, int words);
 void send(int rank, u32 address, const u32* from, int words, u32 barrier);
@@ -51,6 +52,7 @@ int warp_uniform(int value);
 float shuffle_xor(float value, int lanes);
 bool any_lane(bool condition);
 float exp2(float x);
+float log2(float x);
 float reciprocal(float x);
 void load_matrices(u32 (&to)[4], u32 address);
 
@@ -66,6 +68,16 @@ u32 take_ticket(u32* counter, u32 last);
 template <int Words>
 void load_shared(u32 (&to)[Words], u32 address) {
   host::load_shared(to, address, Words);
+}
+template <typename Word>
+Word load_input(const Word* address) {
+  Word word{};
+  host::load_global(&word, address, 1);
+  return word;
+}
+inline void store_global(float* address, float value) {
+  const u32 bits = to_bits(value);
+  host::store_global(reinterpret_cast<char*>(address), &bits, 1);
 }
 template <int Words>
 void store_global(char* address, const u32 (&from)[Words]) {
@@ -143,6 +155,7 @@ void wgmma_wait() {
 // The rest is for kernels alone, whose options define their 16-bit type.
 #ifdef BF16
 
+extern "C" float fabsf(float) noexcept;
 extern "C" float fmaxf(float, float) noexcept;
 extern "C" float fminf(float, float) noexcept;
 extern "C" float fmaf(float, float, float) noexcept;

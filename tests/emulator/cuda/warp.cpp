@@ -111,6 +111,7 @@ bool any_lane(bool condition) {
 }
 
 float exp2(float x) { return flush_to_zero(std::exp2(x)); }
+float log2(float x) { return std::log2(flush_to_zero(x)); }
 float reciprocal(float x) { return flush_to_zero(1.0F / flush_to_zero(x)); }
 
 }  // namespace ptx

@@ -1,0 +1,107 @@
+// One sequence of the batch: which keys its queries see, where those lie, and how a row ends.
+#pragma once
+
+#include "common/rules.cuh"
+#include "common/softmax.cuh"
+#include "common/switches.cuh"
+#include "ptx/memory.cuh"
+
+/// The keys from `first` up to, but not including, `end`. There are none if `end` is no greater.
+struct KeyRange {
+  int first;
+  int end;
+
+  FMHA_DEVICE KeyRange counted_from(int key) const { return {first - key, end - key}; }
+};
+
+/// Lengths and pages are the caller's data, and are held within the tensors.
+class Sequence {
+ public:
+  /// For a tile of queries from `position` on. A tile of nothing but padding gets no keys.
+  FMHA_DEVICE Sequence(const Rules& rules, int batch, int position)
+      : rules_(rules),
+        batch_(batch),
+        queries_(ragged_q ? length(rules.seqlens_q, rules.seqlen_q) : rules.seqlen_q),
+        keys_(ragged_k ? length(rules.seqlens_k, rules.seqlen_k) : rules.seqlen_k) {
+    if (is_padding(position)) keys_ = 0;
+  }
+
+  FMHA_DEVICE int batch() const { return batch_; }
+  FMHA_DEVICE int queries() const { return queries_; }
+  FMHA_DEVICE int keys() const { return keys_; }
+  FMHA_DEVICE bool is_padding(int position) const { return ragged_q && position >= queries_; }
+
+  /// Neither end falls from one position to the next.
+  FMHA_DEVICE KeyRange keys_seen(int position) const {
+    if constexpr (!causal) return {0, keys_};
+    const int end = position + diagonal() + 1;
+    return {windowed ? lesser(greater(end - rules_.window, 0), keys_) : 0, lesser(keys_, end)};
+  }
+
+  /// The same, with a row beyond the last query standing for that query.
+  FMHA_DEVICE KeyRange keys_for_row(int position) const {
+    return keys_seen(lesser(position, queries_ - 1));
+  }
+
+  /// Returns the page of a key, and leaves in `key` its position on that page.
+  FMHA_DEVICE int take_page(int& key) const {
+    int index = key;
+    key = take_digit(index, rules_.page_size);
+    const u32 page = ptx::load_input(rules_.page_table + batch_ * rules_.page_table_stride + index);
+    return page < rules_.last_page ? page : rules_.last_page;
+  }
+
+  /// Returns what a row's output must be scaled by: 0 if it saw no key. `offset` and `total` are
+  /// the softmax's. One of the threads that share a row `stores` its log-sum-exp.
+  FMHA_DEVICE float finish_row(int head, int position, float offset, float total,
+                               bool stores) const {
+    if (is_padding(position)) {
+      offset = -FMHA_INFINITY;
+      total = 0.0F;
+    }
+    const float shrink = has_sinks ? add_sink(head, offset, total) : 1.0F;
+    if (writes_lse && stores && position < rules_.seqlen_q) {
+      const i64 row = (i64{batch_} * rules_.heads + head) * rules_.seqlen_q + position;
+      ptx::store_global(rules_.lse + row, (offset + ptx::log2(total)) * (1.0F / log2_e));
+    }
+    return total == 0.0F ? 0.0F : shrink * ptx::reciprocal(total);
+  }
+
+  /// The same for a thread's two rows of the strip of 16 that starts at `position`.
+  FMHA_DEVICE RowPair finish_rows(const Softmax& softmax, int head, int position, int lane) const {
+    const RowPair offsets = softmax.offsets();
+    RowPair factor = softmax.totals();
+    FMHA_UNROLL
+    for (int row = 0; row < 2; ++row) {
+      factor.of[row] = finish_row(head, position + 8 * row + lane / 4, offsets.of[row],
+                                  factor.of[row], lane % 4 == 0);
+    }
+    return factor;
+  }
+
+ private:
+  FMHA_DEVICE int length(const int* lengths, int most) const {
+    return lesser(greater(ptx::load_input(lengths + batch_), 0), most);
+  }
+
+  FMHA_DEVICE int diagonal() const {
+    if constexpr (ragged_q || ragged_k) return rules_.ends_aligned ? keys_ - queries_ : 0;
+    return rules_.diagonal;
+  }
+
+  /// A sink is one more key, with no value. Returns the factor by which the other weights shrink.
+  FMHA_DEVICE float add_sink(int head, float& offset, float& total) const {
+    const float sink = ptx::load_input(rules_.sinks + head) * log2_e;
+    const float largest = fmaxf(offset, sink);
+    const float raised = largest == -FMHA_INFINITY ? 0.0F : largest;
+    const float shrink = ptx::exp2(offset - raised);
+    total = fmaf(total, shrink, ptx::exp2(sink - raised));
+    offset = raised;
+    return shrink;
+  }
+
+  const Rules& rules_;
+  int batch_;
+  int queries_;
+  int keys_;
+};

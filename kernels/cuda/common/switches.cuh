@@ -1,0 +1,14 @@
+// The problem's compile-time properties, which arrive as -D options. A feature that is switched off
+// leaves no instruction behind.
+#pragma once
+
+constexpr int head_dim = HEAD_DIM;
+constexpr int head_dim_v = HEAD_DIM_V;
+constexpr bool causal = CAUSAL;
+constexpr bool windowed = WINDOW;
+constexpr bool softcapped = SOFTCAP;
+constexpr bool has_sinks = SINKS;
+constexpr bool writes_lse = LSE;
+constexpr bool ragged_q = RAGGED_Q;
+constexpr bool ragged_k = RAGGED_K;
+constexpr bool paged = PAGED;

@@ -1,0 +1,52 @@
+// What a consumer does at the edges of the mask and at the end of a sequence.
+#pragma once
+
+#include "common/scores.cuh"
+#include "hopper/products.cuh"
+
+namespace hopper {
+
+/// A warp's rows and one tile of keys.
+struct Patch {
+  const Sequence& sequence;
+  int row;
+  int key;
+
+  FMHA_DEVICE bool is_all_visible() const {
+    const int last_row = row + warp_rows - 1;
+    return key + tile_n <= sequence.keys_seen(row).end && !sequence.is_padding(last_row) &&
+           (!windowed || key >= sequence.keys_seen(last_row).first);
+  }
+
+  /// Padding may hold anything, so its rows see no key.
+  FMHA_DEVICE KeyRange columns_seen(int own_row) const {
+    if (sequence.is_padding(row + own_row)) return {0, 0};
+    return sequence.keys_seen(row + own_row).counted_from(key);
+  }
+};
+
+/// Caps and masks the scores. Only a patch on an edge pays for masking.
+FMHA_DEVICE void adjust(Scores& scores, Patch patch, const Rules& rules, int lane) {
+  if constexpr (softcapped) cap_scores(scores, rules.cap_ratio);
+  if (patch.is_all_visible()) return;
+  const KeyRange seen[2] = {patch.columns_seen(lane / 4), patch.columns_seen(lane / 4 + 8)};
+  mask_outside(scores, seen, lane);
+}
+
+/// Zeroes a tile of V from row `first` on. TMA brings what lies beyond a sequence's end too, and a
+/// weight of 0 would not cancel a NaN. Each warpgroup that reads the tile writes the same zeros.
+FMHA_DEVICE void clear_values(Slot v, int first, int warp, int lane) {
+  constexpr int panel_bytes = tile_n * panel_row_bytes;
+  FMHA_KEEP_LOOP
+  for (int byte = first * panel_row_bytes + 8 * (warp % 4 * 32 + lane); byte < panel_bytes;
+       byte += 8 * warpgroup_threads) {
+    FMHA_UNROLL
+    for (int panel = 0; panel < panels_for(head_dim_v); ++panel) {
+      ptx::store_shared(v.data + panel * panel_bytes + byte, 0, 0);
+    }
+  }
+  ptx::fence_async_proxy();
+  ptx::named_barrier_sync(1 + consumers + warp / 4, warpgroup_threads);
+}
+
+}  // namespace hopper
