@@ -32,7 +32,7 @@ FMHA_DEVICE float& shared_float(int slot) {
 #ifdef __HIP__
 
 FMHA_DEVICE float shuffle_xor(float value, int lanes) { return __shfl_xor(value, lanes); }
-FMHA_DEVICE float exp2(float x) { return __ocml_native_exp2_f32(x); }
+FMHA_DEVICE float exp2(float x) { return __builtin_amdgcn_exp2f(x); }
 FMHA_DEVICE float reciprocal(float x) { return __builtin_amdgcn_rcpf(x); }
 FMHA_DEVICE float reciprocal_root(float x) { return __builtin_amdgcn_rsqf(x); }
 
