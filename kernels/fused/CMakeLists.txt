@@ -1,7 +1,7 @@
 fmha_library(kernels_fused
              SOURCES base.cpp cpu/family.cpp cpu/loops.cpp gpu/blocks.cpp gpu/defaults.cpp
                      gpu/family.cpp
-             PUBLIC fmha_problem PRIVATE fmha_backends hwy::hwy OpenMP::OpenMP_CXX)
+             PUBLIC fmha_problem PRIVATE fmha_backends fmha_parameters hwy::hwy OpenMP::OpenMP_CXX)
 # The CPU kernels are timed, so they are built the same way in every build type.
 target_compile_options(fmha_kernels_fused PRIVATE -O2)
 set(compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}, Highway ${hwy_VERSION}")

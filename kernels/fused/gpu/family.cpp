@@ -6,6 +6,7 @@
 #include "device/gpu/function.hpp"
 #include "kernels/fused/base.hpp"
 #include "kernels/fused/gpu/blocks.hpp"
+#include "kernels/parameters.hpp"
 
 namespace fmha::fused {
 namespace {
@@ -72,11 +73,7 @@ class GpuFamily final : public FusedFamily {
                         {"bf16", p.dtype == DType::bf16},
                         {"features", step_of(p) == Step::norm ? p.features : 1},
                         {"write_residual", p.write_residual}});
-    for (auto [name, value] : definitions) {
-      std::string macro = name;
-      std::transform(macro.begin(), macro.end(), macro.begin(), ::toupper);
-      program.options.push_back("-D" + macro + "=" + std::to_string(value));
-    }
+    program.options = macros_of(definitions);
     return program;
   }
 
