@@ -6,6 +6,7 @@
 #include "kernels/cuda/mma/family.hpp"
 #include "kernels/cudnn/family.hpp"
 #include "kernels/fused/family.hpp"
+#include "kernels/hip/families.hpp"
 
 namespace fmha {
 
@@ -14,6 +15,8 @@ Families shipped_families() {
       cuda_decode_family(),
       cuda_hopper_family(),
       cuda_mma_family(),
+      hip_mfma_family(),
+      hip_wmma_family(),
       cpu_flash_family(),
       cudnn_family(),
   };

@@ -178,6 +178,7 @@ std::vector<Column> make_columns() {
       stored("shared_bytes", Part::resources, &Result::resources, &Resources::shared_bytes),
       stored("spill_bytes", Part::resources, &Result::resources, &Resources::spill_bytes),
       null_if_empty(stored("warning", Part::resources, &Result::resources, &Resources::warning)),
+      stored("waves", Part::waves, &Result::resources, &Resources::waves),
       stored("first_call_us", Part::call_cost, &Result::call_cost, &CallCost::first_call_us),
       stored("kernel_us", Part::call_cost, &Result::call_cost, &CallCost::kernel_us),
       stored("end_to_end_us", Part::call_cost, &Result::call_cost, &CallCost::end_to_end_us),

@@ -85,6 +85,7 @@ struct Resources {
   std::int64_t shared_bytes = 0;
   std::int64_t spill_bytes = 0;
   std::string warning;  ///< The compiler's word on lost performance, such as serialised wgmma.
+  int waves = 0;        ///< On an AMD GPU, how many the registers and LDS allow a SIMD. Not stored.
 
   bool operator==(const Resources&) const = default;
 };

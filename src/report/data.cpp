@@ -16,6 +16,7 @@ constexpr std::string_view match_name = "match";
 
 bool has_column(const Result& result, const Column& column) {
   if (column.part == Part::resources) return result.resources.has_value();
+  if (column.part == Part::waves) return result.resources && result.resources->waves > 0;
   if (column.part == Part::call_cost) return result.call_cost.has_value();
   const Key* key = column.part == Part::shape ? find_key(column.name) : nullptr;
   return key == nullptr || key->applies_to(result.shape.problem.op);

@@ -41,7 +41,8 @@ struct Encoder {
 
 /// The problem is read from its key, and rates are computed.
 bool is_read_back(const Column& column) {
-  return column.set && column.part != Part::shape && column.part != Part::call_cost;
+  return column.set && column.part != Part::shape && column.part != Part::waves &&
+         column.part != Part::call_cost;
 }
 
 /// Turns rows into results.

@@ -52,8 +52,9 @@ std::string dump_kernel(const fs::path& folder, const Entry& entry, const Condit
              fmt::format("{}\n{}\n", program->target, fmt::join(program->options, "\n")));
   try {
     const Binary binary = compile_for(conditions.device.kind, *program);
-    write_file(own / "kernel.ptx", binary.assembly);
-    write_file(own / "kernel.cubin", binary.image);
+    const bool is_amd = conditions.device.kind == DeviceKind::hip;
+    write_file(own / (is_amd ? "kernel.s" : "kernel.ptx"), binary.assembly);
+    write_file(own / (is_amd ? "kernel.hsaco" : "kernel.cubin"), binary.image);
     write_file(own / "compiler.log", binary.log);
   } catch (const CompileError& error) {
     write_file(own / "compiler.log", error.what());

@@ -71,7 +71,8 @@ Resources resources_in(const std::string& log) {
   // On CDNA, ordinary and accumulation registers come out of one file.
   return {.registers = static_cast<int>(number_after(log, "VGPRs") + number_after(log, "AGPRs")),
           .shared_bytes = number_after(log, "LDS Size [bytes/block]"),
-          .spill_bytes = number_after(log, "ScratchSize [bytes/lane]")};
+          .spill_bytes = number_after(log, "ScratchSize [bytes/lane]"),
+          .waves = static_cast<int>(number_after(log, "Occupancy [waves/SIMD]"))};
 }
 
 }  // namespace fmha::hip

@@ -19,7 +19,7 @@ namespace fmha::hip {
 /// The same, through the compile cache in its default folder.
 [[nodiscard]] Binary compile_cached(const Program& program);
 
-/// Vector registers, static LDS and scratch memory, from the log of compile().
+/// Vector registers, static LDS, scratch memory and occupancy, from the log of compile().
 [[nodiscard]] Resources resources_in(const std::string& log);
 
 }  // namespace fmha::hip
