@@ -2,7 +2,8 @@
 # Installs what is missing, on Debian and Ubuntu; elsewhere it lists the packages.
 #
 #   setup.sh            what the programs need, with NVRTC if there is an NVIDIA driver
-#   setup.sh test       also what the tests need, with NVRTC in any case
+#   setup.sh test       also what the tests need, with NVRTC in any case, and hipRTC if
+#                       micromamba is there to install it
 #   setup.sh ci         also the linters, and what the tests labelled `system` need
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -58,6 +59,25 @@ install_nvrtc() {
   find build/venv -name 'libnvrtc*.so.*' -exec ln -sfr -t build/lib {} +
 }
 
+has_hiprtc() {
+  [[ -n ${FMHA_HIPRTC:-} ]] || has_library 'libhiprtc\.so\.[67]' && return
+  for folder in "${ROCM_PATH:-/opt/rocm}" build/rocm; do
+    compgen -G "$folder/lib/libhiprtc.so.[67]" >/dev/null && return
+  done
+  return 1
+}
+
+# Debian's ROCm is too old, and conda-forge's needs no GPU. The programs look for it in build/rocm.
+install_hiprtc() {
+  if command -v micromamba >/dev/null && [[ $(uname -m) == x86_64 ]]; then
+    echo "Installing hipRTC" >&2
+    micromamba create --yes --quiet --prefix "$PWD/build/rocm" --override-channels \
+      --channel conda-forge 'hip-runtime-amd=6.3.*'
+  else
+    echo "No hipRTC, and no micromamba on x86-64 to install it: its tests will be skipped." >&2
+  fi
+}
+
 level=${1:-build}
 packages=("${build_packages[@]}")
 case $level in
@@ -68,4 +88,5 @@ case $level in
 esac
 install_packages "${packages[@]}"
 if [[ $level != build ]] || has_library 'libcuda\.so\.1'; then has_nvrtc || install_nvrtc; fi
+if [[ $level != build ]]; then has_hiprtc || install_hiprtc; fi
 if [[ $level == ci ]]; then install_python "${python_tools[@]}"; fi
