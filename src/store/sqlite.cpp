@@ -14,7 +14,7 @@ namespace {
 constexpr std::chrono::milliseconds lock_patience = std::chrono::minutes(2);
 
 std::string explain(sqlite3* connection, int code) {
-  const std::string detail = sqlite3_errmsg(connection);
+  std::string detail = sqlite3_errmsg(connection);
   if (code == SQLITE_READONLY_ROLLBACK) {
     return "a write was interrupted, and undoing it needs write access; open the database once as "
            "a user who has that";
