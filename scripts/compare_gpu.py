@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,9 @@ import torch
 sys.path.append(str(Path(__file__).resolve().parent.parent / "python"))
 
 import fmha
-from compare_cpu import KEYS_PYTORCH_LACKS, describe, print_row
-from gpu_peers import PEERS, Answer, Shape, Variant, is_installed, random_inputs, variants_of
+from compare_cpu import describe, print_row
+from gpu_answer import Answer, Shape, random_inputs, sinks_of
+from gpu_peers import PEERS, Variant, is_installed, variants_of
 from gpu_timing import Replay, Rotation, race_us
 
 Row = dict[str, Any]
@@ -34,7 +36,7 @@ def list_shapes(program: Path, table: str) -> list[Shape]:
     if listed.returncode != 0:
         sys.exit(2)
     shapes: list[Shape] = json.loads(listed.stdout)
-    lacking = ("window", *KEYS_PYTORCH_LACKS)
+    lacking = ("seqlens_q", "seqlens_k", "page_size", "lse")
     if any(one["op"] != "attention" or any(map(one.get, lacking)) for one in shapes):
         sys.exit(f"{table}: give attention shapes only, without {', '.join(lacking)}")
     return shapes
@@ -47,17 +49,21 @@ def measure(options: argparse.Namespace, shape: Shape, cold: bool) -> Row:
     rotation = Rotation(inputs, shape["bytes"], cold)
     results: Row = {name: {"status": "unsupported"} for name in (OURS, *options.peers)}
     variants = [one for peer in options.peers for one in variants_of(peer, shape, "cuda")]
+    sinks = sinks_of(shape, "cuda")
     try:
         plan = fmha.Plan(
             *rotation.sets(shape["layout"])[0],
             mask=shape["mask"],
             scale=shape.get("scale"),
+            window=shape.get("window"),
+            softcap=shape.get("softcap"),
+            sinks=sinks,
             db=options.db,
             kernel=options.kernel,
             flush_cache=cold,
             sustained=options.sustained,
         )
-        variants.insert(0, Variant(OURS, str(plan), shape["layout"], plan))
+        variants.insert(0, Variant(OURS, str(plan), shape["layout"], partial(plan, sinks=sinks)))
     except fmha.UnsupportedError as error:
         results[OURS]["reason"] = str(error)
 
@@ -95,9 +101,10 @@ def print_result(row: Row) -> None:
         tflops, gbps = shape["flops"] / 1e6, shape["bytes"] / 1e3
         rates = [f"{amount / ours['median_us']:.0f}" for amount in (tflops, gbps)]
     ratio = f"{row['ratio']:.3f}" if row["ratio"] else "-"
-    print_row(describe(shape), *times, ratio, *rates, ours.get("setting", ours.get("reason", "")))
-    for name in row["wrong"]:
-        print(f"{describe(shape)}: the output of {name} is wrong", file=sys.stderr)
+    name = f"{shape['label']}: {describe(shape)}" if shape.get("label") else describe(shape)
+    print_row(name, *times, ratio, *rates, ours.get("setting", ours.get("reason", "")))
+    for contender in row["wrong"]:
+        print(f"{name}: the output of {contender} is wrong", file=sys.stderr)
 
 
 def compare(options: argparse.Namespace, table: str, shapes: list[Shape]) -> Row:

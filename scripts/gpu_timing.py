@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 import torch
 
-from gpu_peers import Inputs, Variant, laid_out
+from gpu_answer import Inputs, laid_out
+from gpu_peers import Variant
 
 REPLAY_US = 1000
 MOST_CALLS = 64

@@ -9,6 +9,8 @@ from pathlib import Path
 SONAME = "libfmha.so.0"
 INVALID_ARGUMENT = 1
 UNSUPPORTED = 2
+RAGGED_Q = 1
+RAGGED_K = 2
 
 
 class Error(RuntimeError):
@@ -27,6 +29,9 @@ class Problem(ctypes.Structure):
         *((name, c_int64) for name in ("head_dim", "head_dim_v", "window")),
         ("scale", c_double),
         ("softcap", c_double),
+        ("page_size", c_int64),
+        ("ragged", c_int32),
+        ("lse", c_int32),
     )
 
 
@@ -47,7 +52,9 @@ class Tensors(ctypes.Structure):
         ("size", c_size_t),
         *((name, c_void_p) for name in "qkvo"),
         *((f"{name}_strides", c_int64 * 3) for name in "qkvo"),
-        ("sinks", c_void_p),
+        *((name, c_void_p) for name in ("sinks", "lse", "seqlens_q", "seqlens_k", "page_table")),
+        ("page_table_stride", c_int64),
+        ("pages", c_int64),
     )
 
 

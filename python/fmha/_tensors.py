@@ -6,6 +6,23 @@ import torch
 
 DTYPES = (torch.float16, torch.bfloat16)
 DEVICES = ("cpu", "cuda")
+SIDES = {
+    "sinks": (torch.float32, ("heads",)),
+    "lse": (torch.float32, ("batch", "heads", "length")),
+    "seqlens_q": (torch.int32, ("batch",)),
+    "seqlens_k": (torch.int32, ("batch",)),
+    "page_table": (torch.int32, ("batch", "pages")),
+}
+
+
+class SideTensors(NamedTuple):
+    """In the order of fmha_tensors."""
+
+    sinks: torch.Tensor | None
+    lse: torch.Tensor | None
+    seqlens_q: torch.Tensor | None
+    seqlens_k: torch.Tensor | None
+    page_table: torch.Tensor | None
 
 
 class Signature(NamedTuple):
@@ -16,14 +33,18 @@ class Signature(NamedTuple):
     v: tuple[int, ...]
     dtype: torch.dtype
     device: torch.device
-    sinks: bool
+    sides: tuple[tuple[str, tuple[int, ...]], ...]
 
 
 def check_tensor(
-    name: str, tensor: torch.Tensor, dtype: torch.dtype, device: torch.device, dimensions: int = 4
+    name: str,
+    tensor: torch.Tensor,
+    dtype: torch.dtype,
+    device: torch.device,
+    axes: tuple[str, ...] = ("batch", "heads", "length", "head_dim"),
 ) -> None:
-    if tensor.dim() != dimensions:
-        wanted = "(batch, heads, length, head_dim)" if dimensions == 4 else "(heads,)"
+    if tensor.dim() != len(axes):
+        wanted = f"({', '.join(axes)})"
         raise ValueError(f"{name} has shape {tuple(tensor.shape)}, but must be {wanted}")
     if tensor.dtype != dtype:
         raise ValueError(f"{name} is {tensor.dtype}, but must be {dtype}")
@@ -37,8 +58,21 @@ def check_tensor(
         raise ValueError(f"{name} requires grad, but there is no backward pass; use no_grad()")
 
 
+def check_side_tensor(name: str, tensor: torch.Tensor, q: torch.Tensor) -> None:
+    dtype, axes = SIDES[name]
+    check_tensor(name, tensor, dtype, q.device, axes)
+    of_q = dict(zip(("batch", "heads", "length"), q.shape, strict=False))
+    for axis, size in zip(axes, tensor.shape, strict=True):
+        if size != of_q.get(axis, size):
+            raise ValueError(f"{name} has {size} values along {axis}, but q has {of_q[axis]}")
+    if name == "lse" and not tensor.is_contiguous():
+        raise ValueError("lse must be contiguous")
+    if name == "page_table" and len(tensor) > 1 and tensor.stride(0) == 0:
+        raise ValueError("page_table repeats one row; pass page_table.contiguous()")
+
+
 def signature_of(
-    q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, sinks: torch.Tensor | None
+    q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, sides: SideTensors
 ) -> Signature:
     """Raises ValueError unless the tensors belong together."""
     dtype, device = q.dtype, q.device
@@ -48,17 +82,15 @@ def signature_of(
         raise ValueError(f"q is on {device}, but must be on the CPU or a CUDA device")
     for name, tensor in (("q", q), ("k", k), ("v", v)):
         check_tensor(name, tensor, dtype, device)
-    found = Signature(
-        tuple(q.shape), tuple(k.shape), tuple(v.shape), dtype, device, sinks is not None
-    )
-    if (found.q[0], found.q[3]) != (found.k[0], found.k[3]):
+    given = [(name, x) for name, x in zip(SIDES, sides, strict=True) if x is not None]
+    for name, tensor in given:
+        check_side_tensor(name, tensor, q)
+    shapes = tuple((name, tuple(tensor.shape)) for name, tensor in given)
+    found = Signature(tuple(q.shape), tuple(k.shape), tuple(v.shape), dtype, device, shapes)
+    if found.q[3] != found.k[3] or (sides.page_table is None and found.q[0] != found.k[0]):
         raise ValueError(f"q {found.q} and k {found.k} must agree in batch and head_dim")
     if found.k[:3] != found.v[:3]:
         raise ValueError(f"k {found.k} and v {found.v} must agree in batch, heads and length")
-    if sinks is not None:
-        check_tensor("sinks", sinks, torch.float32, device, dimensions=1)
-        if len(sinks) != found.q[1]:
-            raise ValueError(f"sinks has {len(sinks)} values, but q has {found.q[1]} heads")
     return found
 
 

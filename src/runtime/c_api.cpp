@@ -21,6 +21,8 @@ constexpr std::size_t first_problem_size = offsetof(fmha_problem, softcap) + siz
 constexpr std::size_t first_options_size = offsetof(fmha_options, sustained) + sizeof(std::int32_t);
 constexpr std::size_t first_tensors_size = offsetof(fmha_tensors, sinks) + sizeof(void*);
 
+constexpr std::size_t most_attention_tensors = 9;
+
 /// A fixed buffer, so that reporting a failed allocation needs none.
 std::span<char> last_error() {
   thread_local std::array<char, 4096> text{};
@@ -82,20 +84,29 @@ std::optional<Number> unless_zero(Number value) {
 
 Problem read_problem(const fmha_problem* given) {
   const fmha_problem p = read_sized(given, "problem", first_problem_size);
-  return {.dtype = read_enum(p.dtype, "dtype", DType::bf16),
-          .batch = p.batch,
-          .heads = p.heads,
-          .kv_heads = p.kv_heads,
-          .seqlen_q = p.seqlen_q,
-          .seqlen_k = p.seqlen_k,
-          .head_dim = p.head_dim,
-          .head_dim_v = p.head_dim_v,
-          .mask = read_enum(p.mask, "mask", Mask::causal_top_left),
-          .window = unless_zero(p.window),
-          .scale = unless_zero(p.scale),
-          .softcap = unless_zero(p.softcap),
-          .sinks = p.sinks != 0,
-          .layout = read_enum(p.layout, "layout", Layout::bshd)};
+  if ((p.ragged & ~(FMHA_RAGGED_Q | FMHA_RAGGED_K)) != 0) {
+    throw InputError(fmt::format("ragged ({}) is not made of its FMHA_ constants", p.ragged));
+  }
+  Problem problem = canonical({.dtype = read_enum(p.dtype, "dtype", DType::bf16),
+                               .batch = p.batch,
+                               .heads = p.heads,
+                               .kv_heads = p.kv_heads,
+                               .seqlen_q = p.seqlen_q,
+                               .seqlen_k = p.seqlen_k,
+                               .head_dim = p.head_dim,
+                               .head_dim_v = p.head_dim_v,
+                               .mask = read_enum(p.mask, "mask", Mask::causal_top_left),
+                               .window = unless_zero(p.window),
+                               .scale = unless_zero(p.scale),
+                               .softcap = unless_zero(p.softcap),
+                               .sinks = p.sinks != 0,
+                               .layout = read_enum(p.layout, "layout", Layout::bshd),
+                               .page_size = unless_zero(p.page_size),
+                               .lse = p.lse != 0});
+  // The lengths come with each call, so the plan is made for the longest.
+  if ((p.ragged & FMHA_RAGGED_Q) != 0) problem.seqlens_q.assign(problem.batch, problem.seqlen_q);
+  if ((p.ragged & FMHA_RAGGED_K) != 0) problem.seqlens_k.assign(problem.batch, problem.seqlen_k);
+  return problem;
 }
 
 PlanOptions read_options(const fmha_options* given) {
@@ -104,7 +115,7 @@ PlanOptions read_options(const fmha_options* given) {
   const auto text = [](const char* value) {
     return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
   };
-  return {.device = read_enum(options.device, "device", DeviceKind::cuda),
+  return {.device = read_enum(options.device, "device", DeviceKind::hip),
           .device_index = options.device_index,
           .database = text(options.database),
           .family = text(options.kernel),
@@ -117,13 +128,26 @@ TensorView view_of(const void* data, fmha_strides strides) {
 }
 
 void run(Plan& plan, const fmha_tensors& t, void* stream) {
-  const bool has_sinks = plan.problem().sinks;
-  if (t.sinks != nullptr && !has_sinks) {
-    throw InputError("sinks is given, but the plan's problem has none");
+  std::array<TensorView, most_attention_tensors> views{
+      view_of(t.q, t.q_strides), view_of(t.k, t.k_strides), view_of(t.v, t.v_strides),
+      view_of(t.o, t.o_strides)};
+  const SideTensors side = side_tensors_of(plan.problem());
+  const auto place = [&](std::optional<std::size_t> index, const void* data, const char* name) {
+    if (index) {
+      views.at(*index) = {const_cast<void*>(data), plan.specs()[*index].strides};
+    } else if (data != nullptr) {
+      throw InputError(fmt::format("{} is given, but the plan's problem has none", name));
+    }
+  };
+  place(side.sinks, t.sinks, "sinks");
+  place(side.lse, t.lse, "lse");
+  place(side.seqlens_q, t.seqlens_q, "seqlens_q");
+  place(side.seqlens_k, t.seqlens_k, "seqlens_k");
+  place(side.page_table, t.page_table, "page_table");
+  if (side.page_table && t.page_table_stride != 0) {
+    views.at(*side.page_table).strides[2] = t.page_table_stride;
   }
-  std::array views{view_of(t.q, t.q_strides), view_of(t.k, t.k_strides), view_of(t.v, t.v_strides),
-                   view_of(t.o, t.o_strides), view_of(t.sinks, {})};
-  plan.run(std::span(views).first(views.size() - (has_sinks ? 0 : 1)), stream);
+  plan.run(std::span(views).first(plan.specs().size()), t.pages, stream);
 }
 
 }  // namespace

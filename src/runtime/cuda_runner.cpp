@@ -145,9 +145,10 @@ class CudaRunner final : public Runner {
     kernel_.reset();
   }
 
-  void run(std::span<const TensorView> tensors, void* stream) override {
+  void run(Arguments arguments) override {
     const Visit visit(context_.get());
-    kernel_->launch({tensors, workspaces_->for_stream(stream), stream});
+    arguments.workspace = workspaces_->for_stream(arguments.stream);
+    kernel_->launch(arguments);
   }
 
  private:

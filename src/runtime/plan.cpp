@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "device/backends.hpp"
 #include "device/cpu/cpu_device.hpp"
-#include "device/cuda/discovery.hpp"
 #include "kernels/families.hpp"
 
 namespace fmha {
@@ -20,9 +20,11 @@ class CpuRunner final : public Runner {
     cpu.fill(workspace_.get(), 0, kernel_->workspace_bytes());
   }
 
-  void run(std::span<const TensorView> tensors, void* stream) override {
-    if (stream != nullptr) throw InputError("a plan for the CPU takes no stream; pass NULL");
-    kernel_->launch({tensors, workspace_.get()});
+  void run(Arguments arguments) override {
+    if (arguments.stream != nullptr)
+      throw InputError("a plan for the CPU takes no stream; pass NULL");
+    arguments.workspace = workspace_.get();
+    kernel_->launch(arguments);
   }
 
  private:
@@ -72,11 +74,11 @@ bool rows_are_apart(const Extents& sizes, const Extents& strides) {
   return true;
 }
 
-void check_view(const TensorSpec& spec, DeviceKind device, TensorView& view) {
+void check_view(const TensorSpec& spec, const Extents& sizes, DeviceKind device, TensorView& view) {
   constexpr std::array dimensions{"batch", "head", "position"};
   constexpr std::int64_t largest_extent = std::int64_t{1} << 38;  // What TMA can step over.
   const std::int64_t element = element_bytes(spec.dtype);
-  const bool is_loaded_in_vectors = device != DeviceKind::cpu && spec.dtype != DType::fp32;
+  const bool is_loaded_in_vectors = device != DeviceKind::cpu && element == 2;
   const std::int64_t alignment = is_loaded_in_vectors ? 16 : element;
 
   if (view.data == nullptr) throw InputError(fmt::format("{} is NULL", spec.name));
@@ -86,17 +88,17 @@ void check_view(const TensorSpec& spec, DeviceKind device, TensorView& view) {
   }
   for (std::size_t i = 0; i < dimensions.size(); ++i) {
     std::int64_t& stride = view.strides[i];
-    if (spec.sizes[i] == 1) {
+    if (sizes[i] == 1) {
       stride = spec.strides[i];
-    } else if (stride < 0 || stride > largest_extent / spec.sizes[i]) {
+    } else if (stride < 0 || stride > largest_extent / sizes[i]) {
       throw InputError(fmt::format("{}: the {} stride ({}) must be from 0 to {}", spec.name,
-                                   dimensions[i], stride, largest_extent / spec.sizes[i]));
+                                   dimensions[i], stride, largest_extent / sizes[i]));
     } else if (stride * element % alignment != 0) {
       throw InputError(fmt::format("{}: the {} stride ({}) must be a multiple of {} elements",
                                    spec.name, dimensions[i], stride, alignment / element));
     }
   }
-  if (spec.role == Role::output && !rows_are_apart(spec.sizes, view.strides)) {
+  if (spec.role == Role::output && !rows_are_apart(sizes, view.strides)) {
     throw InputError(fmt::format("{}: the strides ({}, {}, {}) make rows overlap", spec.name,
                                  view.strides[0], view.strides[1], view.strides[2]));
   }
@@ -110,20 +112,32 @@ Plan::Plan(const Problem& problem, const PlanOptions& options)
     throw InputError(fmt::format("device_index ({}) is negative", options.device_index));
   }
   const std::unique_ptr<Device> cpu = device_ == DeviceKind::cpu ? open_cpu_device() : nullptr;
-  const DeviceInfo info = cpu ? cpu->info() : cuda::describe_device(options.device_index);
+  const DeviceInfo info = cpu ? cpu->info() : describe_gpu(device_, options.device_index);
   const Task task{problem_, info};
   const Families families = usable_families(task, options.family);
   const Choice choice = choose_config(task, families, open_database(options.database).get(),
                                       options.cache, options.load);
   description_ =
       fmt::format("{} {}: {}", choice.family->name(), config_text(choice.config), choice.source);
-  runner_ = cpu ? std::make_unique<CpuRunner>(*cpu, task, choice) : load_cuda_runner(task, choice);
+  const auto load_on_gpu = device_ == DeviceKind::hip ? load_hip_runner : load_cuda_runner;
+  runner_ = cpu ? std::make_unique<CpuRunner>(*cpu, task, choice) : load_on_gpu(task, choice);
 }
 
-void Plan::run(std::span<TensorView> tensors, void* stream) {
-  for (std::size_t i = 0; i < specs_.size(); ++i) check_view(specs_[i], device_, tensors[i]);
+void Plan::run(std::span<TensorView> tensors, std::int64_t pages, void* stream) {
+  if (problem_.page_size) {
+    if (pages < 1 || pages > INT32_MAX) {
+      throw InputError(fmt::format("pages ({}) must be from 1 to {}", pages, INT32_MAX));
+    }
+  } else if (pages != 0) {
+    throw InputError("pages is given, but the plan's problem has no page_size");
+  }
+  for (std::size_t i = 0; i < specs_.size(); ++i) {
+    Extents sizes = specs_[i].sizes;
+    if (pages != 0 && (i == tensor_k || i == tensor_v)) sizes[0] = pages;
+    check_view(specs_[i], sizes, device_, tensors[i]);
+  }
   const std::scoped_lock lock(mutex_);
-  runner_->run(tensors, stream);
+  runner_->run({.tensors = tensors, .stream = stream, .pages = pages});
 }
 
 }  // namespace fmha

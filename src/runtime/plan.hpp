@@ -36,10 +36,12 @@ class Plan {
   Plan(const Problem& problem, const PlanOptions& options);
 
   /// `tensors` are in the order of tensors_of(). Throws InputError if no kernel could take them.
-  /// The stride of a dimension of size 1 may be anything, and is overwritten.
-  void run(std::span<TensorView> tensors, void* stream);
+  /// The stride of a dimension of size 1 may be anything, and is overwritten. `pages` is the size
+  /// of a paged K and V, and otherwise 0.
+  void run(std::span<TensorView> tensors, std::int64_t pages, void* stream);
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
+  [[nodiscard]] const std::vector<TensorSpec>& specs() const { return specs_; }
   [[nodiscard]] const std::string& description() const { return description_; }
 
  private:

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <span>
 
 #include "runtime/choose.hpp"
 
@@ -11,9 +10,11 @@ namespace fmha {
 class Runner {
  public:
   virtual ~Runner() = default;
-  virtual void run(std::span<const TensorView> tensors, void* stream) = 0;
+  /// Adds the workspace.
+  virtual void run(Arguments arguments) = 0;
 };
 
 [[nodiscard]] std::unique_ptr<Runner> load_cuda_runner(const Task& task, const Choice& choice);
+[[nodiscard]] std::unique_ptr<Runner> load_hip_runner(const Task& task, const Choice& choice);
 
 }  // namespace fmha

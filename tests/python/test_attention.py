@@ -2,6 +2,7 @@
 
 import copy
 import ctypes
+import functools
 import os
 import subprocess
 from pathlib import Path
@@ -26,7 +27,9 @@ def inputs(device="cpu", dtype=torch.float16, queries=70, keys=150, width_v=64):
     return [torch.randn(size, dtype=dtype, device=device) for size in sizes]
 
 
-def assert_attends(o, q, k, v, mask="none", scale=None, window=None, softcap=None, sinks=None):
+def assert_attends(
+    o, q, k, v, mask="none", scale=None, window=None, softcap=None, sinks=None, lse=None
+):
     k, v = (x.double().repeat_interleave(q.shape[1] // k.shape[1], 1) for x in (k, v))
     scores = q.double() @ k.mT * (scale or q.shape[3] ** -0.5)
     if softcap:
@@ -39,6 +42,7 @@ def assert_attends(o, q, k, v, mask="none", scale=None, window=None, softcap=Non
     total = scores.exp().sum(-1, keepdim=True)
     if sinks is not None:
         total += sinks.exp().view(-1, 1, 1)
+    assert lse is None or torch.allclose(lse.double(), total.log()[..., 0], atol=1e-4)
     expected = scores.exp() / total @ v
     assert (o.shape, o.dtype, o.device) == (expected.shape, q.dtype, q.device)
     two_ulps = 2 * torch.finfo(q.dtype).eps * expected.abs().amax(-1, keepdim=True)
@@ -59,10 +63,55 @@ def test_matches_the_textbook(device, dtype, settings):
     assert_attends(fmha.attention(q, k, v, **settings), q, k, v, **settings)
 
 
-def test_takes_window_softcap_sinks_and_another_width_of_v():
-    q, k, v = inputs(width_v=32)
-    settings = {"mask": "causal", "window": 17, "softcap": 2.0, "sinks": torch.randn(4) + 2}
-    assert_attends(fmha.attention(q, k, v, **settings), q, k, v, **settings)
+@pytest.mark.parametrize("device", ["cpu", GPU])
+def test_takes_window_softcap_sinks_and_another_width_of_v(device):
+    q, k, v = inputs(device, width_v=32)
+    sinks = torch.randn(4, device=device) + 2
+    settings = {"mask": "causal", "window": 17, "softcap": 2.0, "sinks": sinks}
+    lse = torch.empty(q.shape[:3], device=device)
+    assert_attends(fmha.attention(q, k, v, lse=lse, **settings), q, k, v, lse=lse, **settings)
+
+
+def paged(k, v):
+    """K and V of 160 keys on shuffled pages of a larger pool, and a slice of a wider table."""
+    table = torch.randperm(26, device=k.device).int().view(2, 13)[:, :10]
+    pools = k.new_full((2, 26, 2, 16, 64), torch.nan)
+    pools[:, table.long()] = torch.stack([k, v]).unflatten(3, (10, 16)).transpose(2, 3)
+    return *pools, table
+
+
+@pytest.mark.parametrize("device", ["cpu", GPU])
+@pytest.mark.parametrize("kernel", [None, "cuda/hopper", "cuda/mma"])
+def test_one_plan_follows_the_lengths_of_a_ragged_paged_batch(device, kernel):
+    if kernel and (device == "cpu" or torch.cuda.get_device_capability() != (9, 0)):
+        pytest.skip("the choice of a family is for a Hopper GPU")
+    q, k, v = inputs(device, queries=3, keys=160)
+    pool_k, pool_v, table = paged(k, v)
+    queries, keys = torch.ones(2, 2, dtype=torch.int32, device=device)
+    sides = {"seqlens_q": queries, "seqlens_k": keys, "page_table": table}
+    plan = fmha.Plan(q, pool_k, pool_v, mask="causal", kernel=kernel, **sides)
+    o = torch.empty_like(q)
+    step = functools.partial(plan, q, pool_k, pool_v, out=o, **sides)
+    if device == "cuda":
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            step()
+        step = graph.replay
+    for lengths in ([(1, 5), (3, 16)], [(2, 17), (3, 131)], [(3, 160), (99, 9999)]):
+        queries[:], keys[:] = torch.tensor(lengths).T
+        step()
+        for b, (m, n) in enumerate(lengths):
+            own = [x[b : b + 1, :, :length] for x, length in ((o, m), (q, m), (k, n), (v, n))]
+            assert_attends(*own, mask="causal")
+            assert not o[b, :, m:].any()
+
+
+@pytest.mark.parametrize("device", ["cpu", GPU])
+def test_an_entry_out_of_range_stands_for_the_last_page(device):
+    q, k, v = inputs(device, keys=16)
+    table = torch.tensor([[-1], [10**9]], dtype=torch.int32, device=device)
+    last = [x[1:].expand(x.shape) for x in (k, v)]
+    assert_attends(fmha.attention(q, k, v, page_table=table), q, *last)
 
 
 @pytest.mark.parametrize("device", ["cpu", GPU])
@@ -103,6 +152,9 @@ def test_reads_keys_that_the_batch_shares_and_writes_only_to_out(device, queries
         (lambda q, k, v: {"out": q[:1]}, "out has shape"),
         (lambda q, k, v: {"out": q[:1].expand(q.shape)}, "rows overlap"),
         (lambda q, k, v: {"sinks": torch.zeros(3)}, "sinks has 3 values"),
+        (lambda q, k, v: {"seqlens_k": torch.tensor([1, 2])}, "must be torch.int32"),
+        (lambda q, k, v: {"page_table": torch.zeros(3, 1).int()}, "3 values along batch"),
+        (lambda q, k, v: {"lse": torch.zeros(2, 4, 71)[..., 1:]}, "lse must be contiguous"),
         (lambda q, k, v: {"mask": "casual"}, "must be one of"),
         (lambda q, k, v: {"scale": 0}, "must be positive"),
         (lambda q, k, v: {"window": 4}, "needs a causal mask"),

@@ -95,11 +95,15 @@ TEST_F(Choose, TakesTheNearestShapeAndSaysSo) {
   EXPECT_EQ(chosen(of_length(900)), "a tile=32: tuned for a nearby shape");
 }
 
-TEST_F(Choose, CarriesAWinnerOverToAnotherLayoutAndScaleButNotMask) {
+TEST_F(Choose, CarriesAWinnerOverToAnotherLayoutScaleAndPagingButNotMask) {
   tune({winner("a", 64, 8)});
   Problem problem = of_length(64);
   problem.layout = Layout::bshd;
   problem.scale = 0.5;
+  EXPECT_EQ(chosen(problem), "a tile=8: tuned for a nearby shape");
+  problem.page_size = 16;
+  problem.seqlens_k.assign(problem.batch, 9);
+  problem.lse = true;
   EXPECT_EQ(chosen(problem), "a tile=8: tuned for a nearby shape");
   problem.mask = Mask::causal;
   EXPECT_EQ(chosen(problem), "a tile=1: default");

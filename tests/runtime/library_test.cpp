@@ -108,6 +108,7 @@ TEST(Library, SaysWhyThereIsNoPlan) {
   expect_failure(with(&fmha_problem::kv_heads, 3), FMHA_INVALID_ARGUMENT, "kv_heads (3)");
   expect_failure(with(&fmha_problem::dtype, 2), FMHA_INVALID_ARGUMENT, "dtype (2)");
   expect_failure(with(&fmha_problem::mask, -1), FMHA_INVALID_ARGUMENT, "mask (-1)");
+  expect_failure(with(&fmha_problem::ragged, 4), FMHA_INVALID_ARGUMENT, "ragged (4)");
   expect_failure(with(&fmha_problem::size, 0), FMHA_INVALID_ARGUMENT, "sizeof(fmha_problem)");
   expect_failure(with(&fmha_problem::head_dim, 12), FMHA_UNSUPPORTED, "cpu/flash: head_dim (12)");
   expect_failure(try_plan(good, {.kernel = "cudnn"}), FMHA_INVALID_ARGUMENT, "from cpu/flash");
@@ -145,6 +146,8 @@ TEST(Library, RefusesTensorsThatNoKernelCouldTake) {
   refuses("k: the batch stride", [](fmha_tensors& t) { t.k_strides.batch = INT64_MAX; });
   refuses("rows overlap", [](fmha_tensors& t) { t.o_strides.position = t.o_strides.head; });
   refuses("has none", [](fmha_tensors& t) { t.sinks = static_cast<const float*>(t.q); });
+  refuses("no page_size", [](fmha_tensors& t) { t.pages = 3; });
+  refuses("lse is given", [](fmha_tensors& t) { t.lse = static_cast<float*>(t.o); });
   refuses(
       "no stream", [](fmha_tensors&) {}, &data);
   EXPECT_EQ(data.memory, before);

@@ -30,7 +30,8 @@ enum { FMHA_DTYPE_FP16 = 0, FMHA_DTYPE_BF16 = 1 };
 /* CAUSAL aligns the last query with the last key; CAUSAL_TOP_LEFT the first with the first. */
 enum { FMHA_MASK_NONE = 0, FMHA_MASK_CAUSAL = 1, FMHA_MASK_CAUSAL_TOP_LEFT = 2 };
 enum { FMHA_LAYOUT_BHSD = 0, FMHA_LAYOUT_BSHD = 1 };
-enum { FMHA_DEVICE_CPU = 0, FMHA_DEVICE_CUDA = 1 };
+enum { FMHA_RAGGED_Q = 1, FMHA_RAGGED_K = 2 };
+enum { FMHA_DEVICE_CPU = 0, FMHA_DEVICE_CUDA = 1, FMHA_DEVICE_HIP = 2 };
 
 /* What is computed. The fields are the keys of a shape table. */
 typedef struct fmha_problem {
@@ -49,6 +50,10 @@ typedef struct fmha_problem {
   int64_t window;     /* The keys that a query sees, itself included. */
   double scale;       /* 0: 1 / sqrt(head_dim). */
   double softcap;
+  int64_t page_size; /* Not 0: k and v are pools of pages of this many keys. */
+  int32_t ragged;    /* FMHA_RAGGED_* or both: a call reads each sequence's length from its tensors.
+                        seqlen_q or seqlen_k is then the most that a length can be. */
+  int32_t lse;       /* Not 0: a call also writes each row's log-sum-exp. */
 } fmha_problem;
 
 /* Where a plan runs, and how its config is chosen. */
@@ -81,7 +86,18 @@ typedef struct fmha_tensors {
   fmha_strides k_strides;
   fmha_strides v_strides;
   fmha_strides o_strides;
-  const float* sinks; /* One a head, if the problem has sinks. */
+
+  /* The rest are given if the problem has the feature, and are zero if not. */
+  const float* sinks; /* One a head. */
+  float* lse;         /* Dense: batch, heads, seqlen_q. */
+  /* One a sequence, read when the kernel runs. A length out of range is clamped. */
+  const int32_t* seqlens_q;
+  const int32_t* seqlens_k;
+  /* A row a sequence, of seqlen_k / page_size pages rounded up. The batch stride of k and v leads
+   * from one page to the next. An entry out of range stands for the last page. */
+  const int32_t* page_table;
+  int64_t page_table_stride; /* Entries from one row to the next. 0: the length of a row. */
+  int64_t pages;             /* In k, and in v. */
 } fmha_tensors;
 
 typedef struct fmha_plan fmha_plan;
