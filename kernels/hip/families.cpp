@@ -55,8 +55,9 @@ class WmmaFamily : public HipFamily {
     const bool pipelined = config["pipelined"] != 0;
     config.emplace("tile_m", pipelined ? default_tile_m(task, 64, 128) : 16);
     config.emplace("fuse_k", !pipelined);
+    // If nothing fits, the reason is given for an occupancy of 2, which suits blocks of any size.
     const std::vector<Preference> preferences{{"tile_n", {pipelined ? 64 : 32, 32, 16}},
-                                              {"occupancy", {8, 7, 6, 5, 4, 3, 1, 2}}};
+                                              {"occupancy", {8, 7, 6, 5, 4, 3, 2, 1, 2}}};
     return first_feasible(*this, task, std::move(config), preferences);
   }
 
