@@ -120,7 +120,8 @@ ModelShapes read_model(const std::string& name, const Workload& workload) {
     }
     ModelConfig config(parse_yaml(load_text(file, {})));
     ModelShapes model{shapes_of(config, model_name(file), workload)};
-    for (const std::string& note : config.notes()) model.notes.push_back(name + ": " + note);
+    for (const std::string& note : config.notes())
+      model.notes.push_back(fmt::format("{}: {}", name, note));
     return model;
   });
 }

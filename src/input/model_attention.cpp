@@ -81,7 +81,9 @@ std::optional<int64_t> window_of(const ModelConfig& config) {
                                      "attn_config.sliding_window_size"};
   const std::string written = config.word(names);
   if (written == "-1" || written == "0" || written == "false") return std::nullopt;
-  return config.size(names);
+  const std::optional<int64_t> window = config.size(names);
+  const std::optional<int64_t> longest = config.size({"max_position_embeddings"});
+  return longest && window >= longest ? std::nullopt : window;
 }
 
 struct Reach {
@@ -97,6 +99,8 @@ Reach reach_of(ModelConfig& config, bool has_window) {
   for (const std::string& type : types) {
     if (type == "sliding_attention" || type == "local") {
       (has_window ? reach.local : reach.global) = true;
+      if (!has_window)
+        config.note("the sliding layers have no window, so they are given as global");
     } else if (type == "full_attention" || type == "global" || type == "attention") {
       reach.global = true;
     } else {
@@ -108,8 +112,8 @@ Reach reach_of(ModelConfig& config, bool has_window) {
   const std::string period = config.word({"sliding_window_pattern", "_sliding_window_pattern"});
   if (!period.empty()) return {.global = true, .local = period != "1"};
   // Qwen's first max_window_layers layers are the global ones.
-  const auto global_layers = static_cast<int64_t>(config.real({"max_window_layers"}).value_or(0));
-  const int64_t layers = config.size({"num_hidden_layers"}).value_or(global_layers + 1);
+  const double global_layers = config.real({"max_window_layers"}).value_or(0);
+  const double layers = config.real({"num_hidden_layers"}).value_or(global_layers + 1);
   return {.global = global_layers > 0, .local = global_layers < layers};
 }
 

@@ -19,13 +19,19 @@ struct Implied {
   std::string_view settings;
 };
 
-constexpr auto implied_by_type = std::to_array<Implied>({
+/// A config inside another leaves out the sizes that are its type's defaults; others have them all.
+constexpr auto nested_defaults = std::to_array<Implied>({
     {"llama mistral mixtral", "num_attention_heads=32,hidden_size=4096,hidden_act=silu"},
-    {"llama gemma gemma2 gemma3_text", "rms_norm_eps=1e-6"},
-    {"mistral mixtral", "num_key_value_heads=8"},
-    {"gemma gemma2 gemma3_text", "head_dim=256,hidden_activation=gelu_pytorch_tanh"},
+    {"llama", "intermediate_size=11008"},
+    {"mistral mixtral", "num_key_value_heads=8,intermediate_size=14336"},
+    {"llama mistral mixtral gemma gemma2 gemma3_text", "rms_norm_eps=1e-6"},
+    {"gemma gemma2 gemma3_text", "head_dim=256"},
     {"gemma2 gemma3_text",
      "num_attention_heads=8,num_key_value_heads=4,query_pre_attn_scalar=256,sliding_window=4096"},
+});
+
+constexpr auto implied_by_type = std::to_array<Implied>({
+    {"gemma gemma2 gemma3_text", "hidden_activation=gelu_pytorch_tanh"},
     {"gemma2", "sliding_window_pattern=2,attn_logit_softcapping=50"},
     {"gemma3_text", "sliding_window_pattern=6"},
     {"cohere2", "sliding_window_pattern=4"},
@@ -42,6 +48,15 @@ constexpr auto implied_by_type = std::to_array<Implied>({
     {"vit dinov2 clip_vision_model", "class_tokens=1"},
     {"siglip_vision_model", "class_tokens=0"},
 });
+
+void add_implied(Tree& map, std::span<const Implied> table, std::string_view type) {
+  for (const Implied& implied : table) {
+    const std::vector<std::string_view> types = split(implied.types, ' ');
+    if (std::find(types.begin(), types.end(), type) == types.end()) continue;
+    for (Entry& entry : parse_pairs(implied.settings).entries)
+      map.entries.push_back(std::move(entry));
+  }
+}
 
 const Entry* entry_in(const Tree& map, std::string_view path) {
   const std::size_t dot = path.find('.');
@@ -73,6 +88,7 @@ ModelConfig::ModelConfig(Tree root) : settings_(std::move(root)) {
     if (entry.key != "vision_config" && entry.key != "audio_config") continue;
     if (!entry.value.is_null()) note(entry.key + " is left out: only the language model is read");
   }
+  bool is_nested = false;
   while (const Entry* inner =
              find({"text_config", "llm_config", "language_config", "thinker_config"})) {
     if (inner->value.kind != Tree::Kind::map) refuse_value(*inner, "is not a map of settings");
@@ -80,16 +96,12 @@ ModelConfig::ModelConfig(Tree root) : settings_(std::move(root)) {
     const Entry* dtype = find({"dtype", "torch_dtype"});
     const std::optional<Entry> outer_dtype = dtype ? std::optional(*dtype) : std::nullopt;
     settings_ = std::move(language);
+    is_nested = true;
     if (outer_dtype) implied_.entries = {*outer_dtype};
   }
   const std::string type = word({"model_type"});
-  for (const Implied& implied : implied_by_type) {
-    const std::vector<std::string_view> types = split(implied.types, ' ');
-    if (std::find(types.begin(), types.end(), type) == types.end()) continue;
-    for (Entry& entry : parse_pairs(implied.settings).entries) {
-      implied_.entries.push_back(std::move(entry));
-    }
-  }
+  if (is_nested) add_implied(implied_, nested_defaults, type);
+  add_implied(implied_, implied_by_type, type);
 }
 
 const Entry* ModelConfig::find(Spellings names) const {

@@ -14,8 +14,10 @@ std::optional<double> rms_epsilon(const ModelConfig& config) {
 std::optional<Problem> gated_activation(const ModelConfig& config) {
   const std::string projection = config.word({"feed_forward_proj"});
   if (projection == "gated-gelu") return Problem{.op = OpKind::geglu};
-  const std::string name = config.word(
-      {"hidden_activation", "hidden_act", "activation_function", "ffn_config.ffn_act_fn.name"});
+  // Gemma's hidden_act says "gelu", and is overruled.
+  std::string name = config.word({"hidden_activation"});
+  if (name.empty())
+    name = config.word({"hidden_act", "activation_function", "ffn_config.ffn_act_fn.name"});
   if (name == "silu" || name == "swish" || name == "swiglu" || projection == "gated-silu") {
     return Problem{.op = OpKind::swiglu};
   }
