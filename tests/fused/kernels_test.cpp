@@ -116,7 +116,7 @@ class FusedCompiled : public testing::TestWithParam<std::string> {};
 INSTANTIATE_TEST_SUITE_P(, FusedCompiled, testing::Values("sm_80", "sm_90", "gfx942", "gfx1100"),
                          [](const auto& info) { return info.param; });
 
-TEST_P(FusedCompiled, DefaultsMoveSixteenBytesAtATimeAndDoNotSpill) {
+TEST_P(FusedCompiled, KernelsMoveSixteenBytesAtATimeAndDoNotSpill) {
   const DeviceInfo device = find_architecture(GetParam());
   try {
     static_cast<void>(compiler_version(device.kind));
@@ -127,18 +127,22 @@ TEST_P(FusedCompiled, DefaultsMoveSixteenBytesAtATimeAndDoNotSpill) {
   const std::string wide_load = device.kind == DeviceKind::cuda ? "ld.global.v4"
                                 : GetParam() == "gfx942"        ? "global_load_dwordx4"
                                                                 : "global_load_b128";
-  for (const auto& [form, shape] :
-       {std::pair{"/fused", "op=geglu,gelu=erf,rows=8192,features=14336"},
-        {"/fused", "op=rmsnorm_residual,rows=64,features=16384,dtype=bf16,write_residual=true"},
-        {"/separate", "op=swiglu,rows=8192,features=14336,dtype=bf16"}}) {
+  const std::string norm = "op=rmsnorm_residual,rows=64,features=16384,write_residual=true";
+  const Config narrow_rows{{"threads", 64}, {"rows_per_block", 4}};
+  for (const auto& [form, shape, given] :
+       {std::tuple<const char*, std::string, Config>{
+            "/fused", norm + ",dtype=bf16", {{"threads", 1024}}},
+        {"/fused", "op=geglu,gelu=erf,rows=8192,features=14336", {}},
+        {"/separate", "op=swiglu,rows=8192,features=14336,dtype=bf16", narrow_rows}}) {
     const auto family = fused_family(std::string(name_of(device.kind)) + form);
     const Problem problem = parse_problem_key(shape);
     const Task task{problem, device};
     const Binary binary = compile_for(
-        device.kind, family->program(task, family->complete(task, {})).value_or(Program{{{}}}));
+        device.kind, family->program(task, family->complete(task, given)).value_or(Program{{{}}}));
     const Resources resources = resources_of(device.kind, binary);
     EXPECT_GT(resources.registers, 0) << shape;
     EXPECT_EQ(resources.spill_bytes, 0) << shape;
+    EXPECT_EQ(binary.assembly.find("ld.local"), std::string::npos) << shape;
     EXPECT_PRED_FORMAT2(IsSubstring, wide_load, binary.assembly) << shape;
   }
 }

@@ -20,18 +20,18 @@ void complete_gated(const Task& task, Config& config) {
   // With few elements the wait is for one thread's arithmetic, so more threads take less each.
   const int64_t each_unit =
       task.problem.rows * task.problem.features / std::max(task.device.id.units, 1);
-  config.insert({{"vector", each_unit > 2048  ? 8
-                            : each_unit > 512 ? 4
-                                              : 2},
-                 {"threads", 256},
-                 {"rows_per_block", 1}});
+  const int vector = each_unit <= 4096 ? 2 : each_unit <= 16384 ? 4 : widest_vector;
+  config.insert({{"vector", vector}, {"threads", 256}, {"rows_per_block", 1}});
 }
 
 void complete_norm(const Task& task, Config& config) {
   config.insert({"vector", widest_vector});
   const int64_t features = task.problem.features;
   const int64_t vectors = features / std::gcd(features, tamed(config, "vector", widest_vector));
-  const auto lanes = std::clamp<int64_t>(std::bit_ceil<std::uint64_t>(vectors), least_threads, 512);
+  // A vector a thread up to 256 threads, and more threads only when each would hold over 8.
+  const auto wanted = std::max(std::min<int64_t>(vectors, 256), ceil_div(vectors, 8));
+  const auto lanes =
+      std::clamp<int64_t>(std::bit_ceil<std::uint64_t>(wanted), least_threads, most_threads);
   if (config.contains("threads")) config.insert({"rows_per_block", 1});
   // Short rows share a block, since a multiprocessor holds only so many blocks.
   config.insert({"rows_per_block", std::max<int64_t>(128 / lanes, 1)});

@@ -7,6 +7,18 @@ namespace fmha::fused {
 /// Shuffles stay within 32 lanes, which is a warp, or half of a wave of 64.
 constexpr int group_lanes = 32;
 
+/// Adds `Count` slots of shared memory, `Stride` apart, in pairs. Written as a loop over an array,
+/// this is not unrolled for many slots, and the array goes to slow local memory.
+template <int Count, int Stride = 1>
+FMHA_DEVICE float sum_of_slots(int first) {
+  if constexpr (Count <= 1) {
+    return isa::shared_float(first);
+  } else {
+    return sum_of_slots<Count / 2, 2 * Stride>(first) +
+           sum_of_slots<Count / 2, 2 * Stride>(first + Stride);
+  }
+}
+
 /// The sum over the `Lanes` threads that share a row.
 template <int Lanes>
 FMHA_DEVICE float sum_over_row(float value) {
@@ -18,17 +30,7 @@ FMHA_DEVICE float sum_over_row(float value) {
   const unsigned thread = isa::thread_index();
   if (thread % group_lanes == 0) isa::shared_float(thread / group_lanes) = value;
   isa::sync_block();
-  float sums[groups];
-  FMHA_UNROLL
-  for (int i = 0; i < groups; ++i) {
-    sums[i] = isa::shared_float((Lanes == THREADS ? 0 : thread / Lanes * groups) + i);
-  }
-  FMHA_UNROLL
-  for (int half = groups / 2; half > 0; half /= 2) {
-    FMHA_UNROLL
-    for (int i = 0; i < half; ++i) sums[i] += sums[i + half];
-  }
-  return sums[0];
+  return sum_of_slots<groups>(Lanes == THREADS ? 0 : thread / Lanes * groups);
 }
 
 /// A thread's share of a row of o = rmsnorm(a + b) · gamma. Without `Adds`, `b` is not read, and
