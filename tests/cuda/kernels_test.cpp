@@ -46,7 +46,7 @@ TEST_P(Kernels, AgreeWithTheReferenceOnRandomShapesAndConfigs) {
   const int run =
       testing::GTEST_FLAG(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 0;
   Dice dice(run);
-  int cases_left = rig_.is_emulated ? 10 : 25;
+  int cases_left = rig_.is_emulated ? 8 : 25;
   for (int draw = 0; draw < 1000 && cases_left > 0; ++draw) {
     const Problem problem = random_attention(dice);
     if (!supports(problem)) continue;

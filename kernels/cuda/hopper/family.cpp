@@ -37,6 +37,14 @@ int registers_needed(const Problem& problem, const hopper::Plan& plan, const Con
          registers_for_features(problem);
 }
 
+std::int64_t default_tile_n(const Problem& p) {
+  // The widest heads leave room for three stages only if those are short.
+  if (p.head_dim > 192 || p.head_dim_v > 192) return 80;
+  // Beside 128 keys, ptxas spills a wide output that ends in part of a panel.
+  const int width = round_up(static_cast<int>(p.head_dim_v), 16);
+  return width > 96 && width % hopper::panel_features != 0 ? 96 : 128;
+}
+
 class HopperFamily : public CudaFamily {
  public:
   HopperFamily() : CudaFamily("hopper") {}
@@ -56,11 +64,9 @@ class HopperFamily : public CudaFamily {
   }
 
   [[nodiscard]] Config complete(const Task& task, Config config) const override {
-    // The widest heads leave room for three stages only if those are short.
-    const bool is_wide = std::max(task.problem.head_dim, task.problem.head_dim_v) > 192;
     const std::vector<Preference> preferences{{"tile_m", {128}},
                                               {"occupancy", {1}},
-                                              {"tile_n", {is_wide ? 80 : 128, 64}},
+                                              {"tile_n", {default_tile_n(task.problem), 64}},
                                               {"stages", {most_stages, 7, 6, 5, 4, 3, 2}},
                                               {"q_registers", {1, 0}}};
     return first_feasible(*this, task, std::move(config), preferences);
