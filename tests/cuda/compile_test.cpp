@@ -31,14 +31,15 @@ INSTANTIATE_TEST_SUITE_P(, Nvrtc, testing::ValuesIn(cuda_family_folders()),
 TEST_P(Nvrtc, DefaultConfigsNeitherSpillNorSerialiseWgmma) {
   const auto family = cuda_family(GetParam());
   const std::string lengths = GetParam() == "decode" ? "seqlen_q=1,seqlen_k=4096" : "seqlen_q=4096";
+  const char* const every_feature =
+      "head_dim=192,head_dim_v=128,mask=causal,window=99,softcap=30,sinks=true,lse=true,"
+      "page_size=16,seqlens_q=[1 1 1 1],seqlens_k=[1 2 3 4]";
   for (const char* arch : {"sm_90", "sm_80"}) {
     const DeviceInfo device = cuda::describe_architecture(arch);
     if (GetParam() == "hopper" && device.compute_capability < 90) continue;
     for (const char* variant :
          {"head_dim=64", "head_dim=64,mask=causal,dtype=bf16", "head_dim=128,dtype=bf16",
-          "head_dim=128,mask=causal", "head_dim=256,mask=causal",
-          "head_dim=192,head_dim_v=128,mask=causal,window=99,softcap=30,sinks=true,lse=true,"
-          "page_size=16,seqlens_q=[1 1 1 1],seqlens_k=[1 2 3 4]"}) {
+          "head_dim=128,mask=causal", "head_dim=256,mask=causal", every_feature}) {
       SCOPED_TRACE(std::string(arch) + " " + variant);
       const Problem problem =
           parse_problem_key("batch=4,heads=32,kv_heads=8," + lengths + "," + variant);

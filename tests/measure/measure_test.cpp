@@ -118,6 +118,29 @@ TEST_F(Bed, AWrongWitnessIsBlamedAndNotTheRightKernel) {
   EXPECT_THROW(testbed.verify(good), WrongWitness);
 }
 
+TEST(Checker, AWitnessCoversTheLogSumExpWhoseRowsLieInAnotherOrder) {
+  const HostProblem host(
+      {.heads = 2, .seqlen_q = 3, .head_dim = 8, .layout = Layout::bshd, .lse = true},
+      Pattern::normal);
+  std::vector<Answer> right = host.answers();
+  std::vector<Answer> known = right;
+  // The first head's second query.
+  known[0].tolerance[2] = known[1].tolerance[1] = INFINITY;
+  Case inputs{"given", {host.tensors().begin(), host.tensors().end()}};
+  for (Answer& one : known) inputs.expected.push_back({one.values.data(), one.tolerance.data()});
+  std::ranges::transform(right[0].values, host.elements(tensor_o),
+                         [](float value) { return reference::narrow(value, DType::fp16); });
+  const std::vector<TensorView> views{
+      {}, {}, {}, {host.elements(tensor_o)}, {right[1].values.data()}};
+
+  const auto device = open_cpu_device();
+  Checker checker(*device, host.problem(), inputs);
+  checker.adopt_witness(views);
+  EXPECT_NO_THROW(checker.check(views));
+  right[1].values[1] += 0.1F;
+  EXPECT_THROW(checker.check(views), WrongResult);
+}
+
 TEST_F(Bed, NanInTheReferenceFails) {
   known.values[3] = NAN;
   LoadedKernel good = kernel();
