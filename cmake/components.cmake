@@ -25,6 +25,8 @@ function(fmha_test name)
   target_compile_definitions(${name}_test PRIVATE FMHA_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                   FMHA_BIN_DIR="${PROJECT_BINARY_DIR}/bin")
   target_link_libraries(${name}_test PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main)
+  # One folder deep, as the programs are, so that it finds the compilers that they find.
+  set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
   if(NOT arg_OPTIMIZE)
     target_compile_options(${name}_test PRIVATE -O0)
   endif()

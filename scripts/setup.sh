@@ -4,7 +4,8 @@
 #   setup.sh            what the programs need, with NVRTC if there is an NVIDIA driver
 #   setup.sh test       also what the tests need, with NVRTC in any case, and hipRTC if
 #                       micromamba is there to install it
-#   setup.sh ci         also the linters, and what the tests labelled `system` need
+#   setup.sh ci         also the linters, PyTorch for the Python package's tests, and what the tests
+#                       labelled `system` need
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -13,7 +14,7 @@ build_packages=(g++ cmake ninja-build libcli11-dev libcsv-dev libeigen3-dev libf
 test_packages=(libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev pkg-config)
 lint_packages=(clang-format clang-tidy libomp-dev python3-venv shellcheck)
 system_packages=(chromium dpkg-dev file git munge slurm-client slurmctld slurmd sqlite3)
-python_tools=("mypy~=2.5.0" "ruff~=0.17.8")
+python_tools=("mypy~=2.5.0" "ruff~=0.17.8" numpy pytest "torch~=2.11.0")
 
 install_packages() {
   if ! command -v apt-get >/dev/null; then

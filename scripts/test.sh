@@ -13,5 +13,4 @@ cmake --build build --parallel "$(nproc)"
 (($#)) || set -- --label-exclude system
 # Some tests run tuners side by side; OpenMP threads that spin would starve each other.
 export OMP_WAIT_POLICY=passive
-export LD_LIBRARY_PATH=$PWD/build/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 ctest --test-dir build --parallel "$(nproc)" --output-on-failure --no-tests=error "$@"

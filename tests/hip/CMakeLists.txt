@@ -7,5 +7,3 @@ fmha_test(hip SOURCES emulated_test.cpp host_test.cpp
                     fmha_input_results fmha_kernels fmha_measure SQLite::SQLite3)
 target_compile_definitions(hip_test PRIVATE FMHA_EMULATED_ROCM="${CMAKE_CURRENT_BINARY_DIR}/rocm")
 add_dependencies(hip_test fmha_cuda_tests fmha_emulated_hip fmha-bench fmha-tune)
-# One folder deep, as the programs are, so that it finds the same hipRTC.
-set_target_properties(hip_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)

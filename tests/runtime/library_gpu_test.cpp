@@ -6,6 +6,7 @@
 #include "device/cuda/discovery.hpp"
 #include "device/cuda/function.hpp"
 #include "device/cuda/nvrtc.hpp"
+#include "kernels/cudnn/family.hpp"
 #include "kernels/families.hpp"
 #include "tests/runtime/calls.hpp"
 #include "tests/support/scratch.hpp"
@@ -150,7 +151,7 @@ INSTANTIATE_TEST_SUITE_P(Families, LibraryOnGpu, testing::Values("hopper", "mma"
                          [](const auto& family) { return std::string(family.param); });
 
 TEST(CudnnOnGpu, AgreesWithTheReference) {
-  const auto cudnn = shipped_families().back();
+  const auto cudnn = cudnn_family();
   std::unique_ptr<Device> gpu;
   try {
     EXPECT_TRUE(cudnn->compiler().starts_with("cuDNN 9."));
