@@ -1,5 +1,5 @@
-file(GLOB host_sources CONFIGURE_DEPENDS */*.cpp)
-fmha_library(kernels_cuda SOURCES cuda_family.cpp ${host_sources}
+file(GLOB host_sources CONFIGURE_DEPENDS *.cpp */*.cpp)
+fmha_library(kernels_cuda SOURCES ${host_sources}
              PUBLIC fmha_device_cuda fmha_parameters PRIVATE fmt::fmt)
 target_include_directories(fmha_kernels_cuda PUBLIC .)
 

@@ -17,7 +17,8 @@ CudaFamily::CudaFamily(std::string folder) : folder_(std::move(folder)) {
   std::string everything;
   for (const EmbeddedFile& file : cuda_kernel_files()) {
     const std::string name(file.name.substr(std::string_view("kernels/cuda/").size()));
-    const bool shared = name.starts_with("common/") || name.starts_with("ptx/");
+    const bool shared =
+        name == "cuda_family.cpp" || name.starts_with("common/") || name.starts_with("ptx/");
     if (!shared && !name.starts_with(folder_ + "/")) continue;
     everything += file.text;
     if (name.ends_with(".cu")) sources_.insert(sources_.begin(), {name, std::string(file.text)});
