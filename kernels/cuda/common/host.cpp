@@ -86,7 +86,7 @@ std::optional<std::string> too_many_registers(int occupancy, int threads, int ne
   const auto warps_in_a_quarter = static_cast<int>(ceil_div(occupancy * threads, 4 * 32));
   const int limit = std::min(512 / warps_in_a_quarter / 8 * 8, 255);
   if (needed <= limit) return std::nullopt;
-  return fmt::format("needs {} registers a thread; {} blocks of {} threads leave {}", needed,
+  return fmt::format("needs {} registers a thread; occupancy {} with {} threads leaves {}", needed,
                      occupancy, threads, limit);
 }
 

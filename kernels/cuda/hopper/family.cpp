@@ -87,8 +87,8 @@ class HopperFamily : public CudaFamily {
     }
     const int needed = registers_needed(task.problem, plan, config);
     if (needed > plan.consumer_registers()) {
-      return fmt::format("needs {} registers a thread; {} blocks of {} threads leave {}", needed,
-                         plan.occupancy, plan.threads(), plan.consumer_registers());
+      return fmt::format("needs {} registers a thread; occupancy {} with {} threads leaves {}",
+                         needed, plan.occupancy, plan.threads(), plan.consumer_registers());
     }
     return std::nullopt;
   }
