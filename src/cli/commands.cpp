@@ -27,13 +27,12 @@ int terminal_columns() {
   return size.ws_col > 0 ? size.ws_col : usual;
 }
 
-/// Prints `rows`, and a summary of `headline`. Programs read JSON and CSV, so there the summary
-/// goes to standard error.
-void report(std::span<const Result> rows, std::span<const Result> headline, Format format) {
+/// Programs read JSON and CSV, so there the summary goes to standard error.
+void report(std::span<const Result> rows, const std::string& summary, Format format) {
   print(format_results(rows, format));
   const bool is_for_people = format == Format::table || format == Format::markdown;
-  if (is_for_people) print("\n" + format_summary(headline));
-  if (!is_for_people) std::cerr << format_summary(headline);
+  if (is_for_people) print("\n" + summary);
+  if (!is_for_people) std::cerr << summary;
 }
 
 int status_of(std::span<const Result> results) {
@@ -67,7 +66,7 @@ int compile(std::span<const Shape> shapes, const Conditions& conditions, const S
     if (std::none_of(own.begin(), own.end(), is_compiled)) status = no_result;
     rows.insert(rows.end(), own.begin(), own.end());
   }
-  report(rows, rows, format);
+  report(rows, format_compile_summary(rows), format);
   return status;
 }
 
@@ -109,7 +108,7 @@ int run(const TuneOptions& options, const Families& shipped, Progress& progress)
     points.insert(points.end(), outcome.rows.begin(), outcome.rows.end());
   }
   progress.say(progress.breakdown());
-  report(options.all ? points : winners, winners, options.format);
+  report(options.all ? points : winners, format_summary(winners), options.format);
   return status_of(winners);
 }
 
@@ -155,7 +154,7 @@ int run(const BenchOptions& options, const Families& shipped, Progress& progress
     CompilePool pool;
     results = run_bench(shapes, conditions, bench, {store, pool, progress});
   }
-  report(results, results, options.format);
+  report(results, format_summary(results), options.format);
   return status_of(results);
 }
 

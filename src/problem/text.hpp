@@ -13,6 +13,9 @@ namespace fmha {
 /// "1.5 GiB", "227 KiB", "96 bytes".
 [[nodiscard]] std::string format_bytes(std::int64_t bytes);
 
+/// "1 shape", "2 shapes".
+[[nodiscard]] std::string count_of(std::int64_t count, std::string_view noun);
+
 /// 16 hex digits that name a content (64-bit FNV-1a). It tells edits apart; it is no signature.
 [[nodiscard]] std::string content_hash(std::string_view text);
 

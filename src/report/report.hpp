@@ -27,7 +27,11 @@ constexpr std::array<std::string_view, 4> names(Format) {
 
 /// Closing lines for a person, from one result a shape and any baselines' results: the conditions,
 /// the best shape, mean TFLOPS and % of peak, how many shapes verified, how many reach 25% of peak,
-/// and the geometric mean of the speed-ups over each baseline.
+/// the same in GB/s for the shapes that memory bounds, and the geometric mean of the speed-ups over
+/// each baseline.
 [[nodiscard]] std::string format_summary(std::span<const Result> results);
+
+/// The closing line of `--compile-only`.
+[[nodiscard]] std::string format_compile_summary(std::span<const Result> points);
 
 }  // namespace fmha

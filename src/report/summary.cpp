@@ -8,6 +8,7 @@
 #include <set>
 
 #include "problem/contest.hpp"
+#include "problem/text.hpp"
 #include "report/escape.hpp"
 #include "report/report.hpp"
 #include "report/rows.hpp"
@@ -71,13 +72,15 @@ struct Limit {
 constexpr Limit arithmetic{tflops_of, pct_peak_of, "TFLOPS", "peak"};
 constexpr Limit memory{gbps_of, pct_bandwidth_of, "GB/s", "peak bandwidth"};
 
-/// The one that the result is nearer to, which follows from its FLOPs for each byte.
-const Limit& limit_of(const Result& result) {
-  return pct_bandwidth_of(result) > pct_peak_of(result) ? memory : arithmetic;
+/// Which limit a result is nearer to follows from its FLOPs for each byte.
+Results bound_by_memory(Results timed) {
+  std::erase_if(timed, [](const Result* result) {
+    return pct_bandwidth_of(*result) <= pct_peak_of(*result);
+  });
+  return timed;
 }
 
-void add_rates(Lines& lines, Results timed, const Limit& limit) {
-  std::erase_if(timed, [&](const Result* result) { return &limit_of(*result) != &limit; });
+void add_rates(Lines& lines, const Results& timed, const Limit& limit, std::string_view indent) {
   if (timed.empty()) return;
   std::vector<double> rates;
   std::vector<double> pcts;
@@ -87,30 +90,21 @@ void add_rates(Lines& lines, Results timed, const Limit& limit) {
   }
   const auto highest = std::max_element(rates.begin(), rates.end());
   const Result& best = *timed[highest - rates.begin()];
-  lines.push_back(fmt::format("Best: {}, on {}{}", limit.describe(*highest, limit.pct(best)),
+  lines.push_back(fmt::format("{}Best: {}, on {}{}", indent,
+                              limit.describe(*highest, limit.pct(best)),
                               report::describe_problem(best.shape.problem),
                               best.shape.label.empty() ? "" : " (" + best.shape.label + ")"));
   const auto mean_pct = pcts.empty() ? std::nullopt : std::optional(mean(pcts));
-  lines.push_back("Mean: " + limit.describe(mean(rates), mean_pct));
+  lines.push_back(fmt::format("{}Mean: {}", indent, limit.describe(mean(rates), mean_pct)));
 }
 
-std::size_t count_with(const Results& results, Status status) {
-  return std::count_if(results.begin(), results.end(),
-                       [&](const Result* result) { return result->status == status; });
-}
-
-std::string describe_counts(const Results& own, const Results& timed) {
-  if (const std::size_t compiled = count_with(own, Status::compiled); compiled > 0) {
-    return fmt::format("Compiled: {} of {} configs", compiled, own.size());
-  }
-  std::string line =
-      fmt::format("Verified: {} of {} shapes", count_with(own, Status::ok), own.size());
-  const auto has_peak = [](const Result* result) { return result->peak.has_value(); };
-  if (std::none_of(timed.begin(), timed.end(), has_peak)) return line;
-  const auto good = std::count_if(timed.begin(), timed.end(), [](const Result* result) {
-    return limit_of(*result).pct(*result).value_or(0) >= good_pct_peak;
-  });
-  return fmt::format("{}; {} at {}% of peak or more", line, good, good_pct_peak);
+/// Empty if the peak is not known.
+std::string count_good(const Results& timed, const Limit& limit) {
+  const auto has_peak = [&](const Result* result) { return limit.pct(*result).has_value(); };
+  const auto is_good = [&](const Result* result) { return limit.pct(*result) >= good_pct_peak; };
+  if (std::ranges::none_of(timed, has_peak)) return "";
+  const auto good = std::ranges::count_if(timed, is_good);
+  return fmt::format("; {} at {}% of {} or more", good, good_pct_peak, limit.peak);
 }
 
 void add_speedups(Lines& lines, std::span<const Result> results) {
@@ -122,9 +116,10 @@ void add_speedups(Lines& lines, std::span<const Result> results) {
   }
   for (const auto& [baseline, logs] : logs_by_baseline) {
     const auto [least, most] = std::minmax_element(logs.begin(), logs.end());
-    lines.push_back(fmt::format(
-        "Speed-up over {}: {:.2f}x (geometric mean of {} shapes, from {:.2f}x to {:.2f}x)",
-        baseline, std::exp(mean(logs)), logs.size(), std::exp(*least), std::exp(*most)));
+    lines.push_back(
+        fmt::format("Speed-up over {}: {:.2f}x (geometric mean of {}, from {:.2f}x to {:.2f}x)",
+                    baseline, std::exp(mean(logs)), count_of(std::ssize(logs), "shape"),
+                    std::exp(*least), std::exp(*most)));
   }
 }
 
@@ -140,14 +135,25 @@ std::string format_summary(std::span<const Result> results) {
   }
   Lines lines;
   add_conditions(lines, timed);
-  add_rates(lines, timed, arithmetic);
-  add_rates(lines, timed, memory);
-  lines.push_back(describe_counts(own, timed));
+  add_rates(lines, timed, arithmetic, "");
+  if (const Results bound = bound_by_memory(timed); !bound.empty()) {
+    lines.push_back("Bound by memory: " + count_of(std::ssize(bound), "shape") +
+                    count_good(bound, memory));
+    add_rates(lines, bound, memory, "  ");
+  }
+  const auto verified = std::ranges::count(own, Status::ok, &Result::status);
+  lines.push_back(fmt::format("Verified: {} of {}{}", verified, count_of(std::ssize(own), "shape"),
+                              count_good(timed, arithmetic)));
   add_speedups(lines, results);
 
   std::string text;
   for (const std::string& line : lines) text += report::printable(line) + "\n";
   return text;
+}
+
+std::string format_compile_summary(std::span<const Result> points) {
+  const auto compiled = std::ranges::count(points, Status::compiled, &Result::status);
+  return fmt::format("Compiled: {} of {}\n", compiled, count_of(std::ssize(points), "config"));
 }
 
 }  // namespace fmha

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "problem/text.hpp"
 #include "report/wording.hpp"
 
 namespace fmha {
@@ -32,9 +33,9 @@ std::vector<std::vector<Result>> compile_only(std::span<const Shape> shapes,
       progress.advance(1);
     }
     if (rows[i].empty()) rows[i] = {empty_search_row(shapes[i], conditions, search.families)};
-    progress.finish_shape(fmt::format("{}: compiled {} of {} configs",
+    progress.finish_shape(fmt::format("{}: compiled {} of {}",
                                       report::describe_problem(shapes[i].problem), compiled,
-                                      entries[i].size()));
+                                      count_of(std::ssize(entries[i]), "config")));
   }
   return rows;
 }

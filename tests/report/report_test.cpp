@@ -67,7 +67,9 @@ TEST(Table, ShowsResourcesInsteadOfTimesForCompiledRows) {
   EXPECT_THAT(show({result}),
               AllOf(ContainsRegex("168 +64 KiB +8 bytes +compiled: wgmma serialised"),
                     Not(HasSubstr("median"))));
-  EXPECT_EQ(summary({result, failed(result)}), "Compiled: 1 of 2 configs\n");
+  EXPECT_EQ(format_compile_summary(std::vector{result, failed(result)}),
+            "Compiled: 1 of 2 configs\n");
+  EXPECT_EQ(format_compile_summary(std::vector{failed(result)}), "Compiled: 0 of 1 config\n");
 }
 
 TEST(Table, AddsASecondTableForTheCostOfACall) {
@@ -141,19 +143,20 @@ TEST(Summary, CountsShapesAndAveragesTheVerifiedOnes) {
             "Mean: 215 TFLOPS, 21.7% of peak\n"
             "Verified: 2 of 3 shapes; 1 at 25% of peak or more\n"
             "Speed-up over cudnn: 2.00x (geometric mean of 2 shapes, from 1.00x to 4.00x)\n");
-  EXPECT_EQ(summary({failed(tuned(64))}), "Verified: 0 of 1 shapes\n");
+  EXPECT_EQ(summary({failed(tuned(64))}), "Verified: 0 of 1 shape\n");
 }
 
-TEST(Summary, RatesAShapeThatMemoryBoundsByItsBandwidth) {
+TEST(Summary, AveragesTflopsOverAllShapesAndBandwidthOverThoseThatMemoryBounds) {
   // Three tensors of 2 MB in 10 us.
   const Result gated = with(tuned(64, 10, "op=swiglu,rows=1000,features=1000"), &Result::peak,
                             Peak{989, PeakSource::rated, 2000});
   EXPECT_THAT(summary({gated, with(tuned(64, 50), &Result::peak, gated.peak)}),
-              HasSubstr("Mean: 344 TFLOPS, 34.7% of peak\n"
-                        "Best: 600 GB/s, 30.0% of peak bandwidth, on swiglu rows=1000 "
+              HasSubstr("Mean: 172 TFLOPS, 17.4% of peak\n"
+                        "Bound by memory: 1 shape; 1 at 25% of peak bandwidth or more\n"
+                        "  Best: 600 GB/s, 30.0% of peak bandwidth, on swiglu rows=1000 "
                         "features=1000 (sample)\n"
-                        "Mean: 600 GB/s, 30.0% of peak bandwidth\n"
-                        "Verified: 2 of 2 shapes; 2 at 25% of peak or more\n"));
+                        "  Mean: 600 GB/s, 30.0% of peak bandwidth\n"
+                        "Verified: 2 of 2 shapes; 1 at 25% of peak or more\n"));
   EXPECT_THAT(show({gated}), HasSubstr("  30.0\n"));
 }
 

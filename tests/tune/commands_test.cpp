@@ -31,7 +31,7 @@ TEST_F(Commands, TuneThenBenchThenQueryAgreeOnTheWinner) {
   EXPECT_EQ(winner.kernel, "cpu/flash");
   EXPECT_EQ(winner.coverage, Coverage::full);
   EXPECT_EQ(winner.peak.value().source, PeakSource::measured);
-  EXPECT_THAT(err, AllOf(HasSubstr("Verified: 1 of 1 shapes"), Not(HasSubstr("\r"))));
+  EXPECT_THAT(err, AllOf(HasSubstr("Verified: 1 of 1 shape;"), Not(HasSubstr("\r"))));
   EXPECT_THAT(sql("SELECT count(*) >= 9 FROM measurements WHERE status = 'ok'"), ElementsAre("1"));
 
   const Result timed = rows_of(bench + " --warmup --repeat --flush-cache --peak-tflops 7").at(0);
