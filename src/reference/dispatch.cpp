@@ -17,10 +17,6 @@ void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensor
   op_of(problem).generate_inputs(problem, pattern, tensors);
 }
 
-std::optional<std::string> reference_unsupported(const Problem& problem) {
-  return op_of(problem).reference_unsupported(problem);
-}
-
 bool is_fully_checked(const Problem& problem) { return flops_of(problem) <= most_checked_flops; }
 
 std::vector<std::int64_t> sample_rows(const Problem& problem) {

@@ -110,8 +110,6 @@ void compute_all(const Problem& problem, HostTensors tensors, std::span<const Ex
   compute_rows(problem, tensors, expected, every_row(problem), stop);
 }
 
-std::optional<std::string> lacks_nothing(const Problem& /*problem*/) { return std::nullopt; }
-
 }  // namespace
 
 void activate(const Problem& problem, std::span<float> gates) {
@@ -119,6 +117,6 @@ void activate(const Problem& problem, std::span<float> gates) {
   values = activation(problem, values.cast<double>()).cast<float>();
 }
 
-const OpReference op{lacks_nothing, generate_inputs, every_row, compute_all, compute_rows};
+const OpReference op{generate_inputs, every_row, compute_all, compute_rows};
 
 }  // namespace fmha::reference::fused

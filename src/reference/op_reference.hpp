@@ -6,7 +6,6 @@ namespace fmha::reference {
 
 /// What reference.hpp needs to know of one op. Each member does the job of its namesake there.
 struct OpReference {
-  decltype(&fmha::reference_unsupported) reference_unsupported;
   decltype(&fmha::generate_inputs) generate_inputs;
   decltype(&fmha::sample_rows) sample_rows;
   decltype(&fmha::compute_reference) compute_reference;

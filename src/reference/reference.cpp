@@ -114,13 +114,6 @@ class Computation {
 
 }  // namespace
 
-std::optional<std::string> reference_unsupported(const Problem& problem) {
-  const auto lacks = [](const std::string& key, const std::string& feature) {
-    return key + ": the reference does not compute " + feature;
-  };
-  return std::nullopt;
-}
-
 std::vector<int64_t> sample_rows(const Problem& problem) {
   constexpr int64_t smallest_tile = 64;
   const TensorSpec output = tensors_of(problem)[tensor_o];
@@ -191,7 +184,6 @@ void compute_reference_rows(const Problem& problem, HostTensors tensors,
   }
 }
 
-const OpReference op{reference_unsupported, generate_inputs, sample_rows, compute_reference,
-                     compute_reference_rows};
+const OpReference op{generate_inputs, sample_rows, compute_reference, compute_reference_rows};
 
 }  // namespace fmha::reference::attention

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <optional>
 #include <span>
 #include <stop_token>
 #include <string>
@@ -35,9 +34,6 @@ struct Expected {
   float* values;
   float* tolerance;  ///< One a row.
 };
-
-/// Why the reference cannot compute the problem, naming the shape key; nothing if it can.
-[[nodiscard]] std::optional<std::string> reference_unsupported(const Problem& problem);
 
 /// Whether the problem is small enough, 1 TFLOP at most, for every row to be computed.
 [[nodiscard]] bool is_fully_checked(const Problem& problem);

@@ -111,9 +111,6 @@ std::optional<Result> refusal_of(const Shape& shape, const Conditions& condition
                                  const Families& families) {
   const Task task{shape.problem, conditions.device};
   if (supporting(families, task).empty()) return empty_search_row(shape, conditions, families);
-  if (const auto reason = reference_unsupported(shape.problem)) {
-    return untried_row(shape, conditions, Status::unsupported, *reason);
-  }
   if (const auto reason = too_large(task, conditions)) {
     return untried_row(shape, conditions, Status::infeasible, *reason);
   }

@@ -136,13 +136,6 @@ TEST(Reference, DoesNoWorkAfterARequestToStop) {
   EXPECT_THAT(answer.values, Each(IsNan()));
 }
 
-TEST(Reference, NamesTheKeyItDoesNotSupport) {
-  const auto reason = [](const Problem& problem) {
-    return reference_unsupported(problem).value_or("supported");
-  };
-  EXPECT_EQ(reason({.sinks = true, .layout = Layout::bshd}), "supported");
-}
-
 TEST(Reference, GivesEachSequenceOfARaggedPagedBatchWhatItGetsAlone) {
   const std::string rest =
       "heads=2,kv_heads=1,head_dim=8,mask=causal,window=9,sinks=true,lse=true,";
