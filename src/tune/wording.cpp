@@ -31,8 +31,9 @@ std::string describe_outcome(const Result& result) {
     if (!part.empty()) text += " " + part;
   }
   if (result.status == Status::ok && result.timing) {
-    return fmt::format("{} {} us, {} TFLOPS", text, report::figure(result.timing->median_us),
-                       report::figure(tflops_of(result)));
+    return fmt::format("{} {} us, {} TFLOPS, {} GB/s", text,
+                       report::figure(result.timing->median_us), report::figure(tflops_of(result)),
+                       report::figure(gbps_of(result)));
   }
   text += fmt::format(" {}:", name_of(result.status));
   // A compiler's message has many lines, and keeps them.
