@@ -10,5 +10,5 @@ ruff check
 ruff format --check
 git ls-files -z 'python/*.py' 'scripts/*.py' | xargs -0 mypy --strict
 run-clang-tidy -quiet -p build -j "$(nproc)" "^$PWD/(src|kernels|tests|examples)/" 2>&1 |
-  { grep -v -E '^(clang-tidy|[0-9]+ warnings? generated)' || true; }
+  { grep -v -E '^clang-tidy|[0-9]+ warnings? generated' || true; }
 echo "The linters found nothing."

@@ -89,6 +89,7 @@ int run(const TuneOptions& options, const Families& shipped, Progress& progress)
   if (!options.all_devices) devices.resize(1);
   search.families = for_device(search.families, devices.front(), !named.empty());
   std::vector<Conditions> conditions;
+  conditions.reserve(devices.size());
   for (const DeviceInfo& device : devices) conditions.push_back(conditions_for(device, options));
   if (options.compile_only) {
     return compile(shapes, conditions.front(), search, options.format, progress);

@@ -35,7 +35,7 @@ class Worker {
   Reply answer(Packet packet) {
     attachment_ = std::move(packet.attachment);
     try {
-      return std::visit([this](const auto& wanted) { return handle(wanted); },
+      return std::visit([this](const auto& wanted) { return this->handle(wanted); },
                         decode_request(packet.bytes));
     } catch (const CompileError& error) {
       return {Status::compile_error, error.what()};

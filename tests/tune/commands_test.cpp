@@ -128,7 +128,7 @@ TEST_F(Commands, BenchRunsOnCapturedTensorsAndWritesTheOutput) {
   const HostProblem host(parse_shape_argument(odd).at(0).problem, Pattern::sharp);
   const std::vector<TensorSpec> other_side = with_roles_swapped(host.specs());
   write_output_tensors(scratch.path("in"), other_side, host.tensors());
-  for (const string flags : {" --repeat 1", " --once"}) {
+  for (const char* flags : {" --repeat 1", " --once"}) {
     std::filesystem::remove(scratch.path("o"));
     EXPECT_EQ(rows_of(bench + " --inputs in --output o" + flags).at(0).origin, Origin::inputs);
     read_input_tensors(scratch.path("o"), other_side, host.tensors());

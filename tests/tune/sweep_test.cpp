@@ -167,7 +167,7 @@ TEST_F(Sweep, EachShapeKeyAndModeHasAWinnerOfItsOwn) {
 
 TEST_F(Sweep, ResumesAfterBeingKilledAndLeavesNoWorker) {
   // A command in the background starts with SIGINT ignored, unless that is undone.
-  for (const string signal : {"KILL", "INT"}) {
+  for (const char* signal : {"KILL", "INT"}) {
     const string command = tune("fault: [0, " + to_string(hangs) + "]");
     ASSERT_EQ(run("rm -f fmha.db; : >loads; env --default-signal " + command + R"( &
         for i in $(seq 600); do grep -q 'fault=)" +
