@@ -5,7 +5,7 @@
 #include <functional>
 #include <span>
 #include <stop_token>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "problem/op.hpp"
