@@ -85,6 +85,10 @@ std::optional<std::string> too_many_registers(int occupancy, int threads, int ne
   // Each quarter of a multiprocessor has its own registers, and holds whole warps.
   const auto warps_in_a_quarter = static_cast<int>(ceil_div(occupancy * threads, 4 * 32));
   const int limit = std::min(512 / warps_in_a_quarter / 8 * 8, 255);
+  return too_many_registers(occupancy, threads, needed, limit);
+}
+
+std::optional<std::string> too_many_registers(int occupancy, int threads, int needed, int limit) {
   if (needed <= limit) return std::nullopt;
   return fmt::format("needs {} registers a thread; occupancy {} with {} threads leaves {}", needed,
                      occupancy, threads, limit);

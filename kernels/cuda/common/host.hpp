@@ -36,4 +36,8 @@ class Binder {
 /// Why `occupancy` blocks of `threads` threads cannot have `needed` registers a thread.
 [[nodiscard]] std::optional<std::string> too_many_registers(int occupancy, int threads, int needed);
 
+/// The same for a kernel that shares its registers out itself, and gives a thread `limit`.
+[[nodiscard]] std::optional<std::string> too_many_registers(int occupancy, int threads, int needed,
+                                                            int limit);
+
 }  // namespace fmha

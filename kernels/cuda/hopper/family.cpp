@@ -85,12 +85,9 @@ class HopperFamily : public CudaFamily {
     if (auto reason = too_much_shared(task.device, plan.occupancy, plan.shared_bytes())) {
       return reason;
     }
-    const int needed = registers_needed(task.problem, plan, config);
-    if (needed > plan.consumer_registers()) {
-      return fmt::format("needs {} registers a thread; occupancy {} with {} threads leaves {}",
-                         needed, plan.occupancy, plan.threads(), plan.consumer_registers());
-    }
-    return std::nullopt;
+    return too_many_registers(plan.occupancy, plan.threads(),
+                              registers_needed(task.problem, plan, config),
+                              plan.consumer_registers());
   }
 
   [[nodiscard]] std::optional<Program> program(const Task& task,
