@@ -119,25 +119,31 @@ def pytorch_variants(peer: str, shape: Shape, device: str) -> Iterator[Variant]:
             yield Variant(peer, f"{layout}, heads packed", layout, attend_packed)
 
 
-def fa3_variants(shape: Shape) -> Iterator[Variant]:
-    if shape.get("sinks") or not ends_are_aligned(shape):
+def fa3_variants(shape: Shape, device: str) -> Iterator[Variant]:
+    if not ends_are_aligned(shape):
         return
     function = importlib.import_module("flash_attn_interface").flash_attn_func
+    sinks = sinks_of(shape, device)
     settings = {"softmax_scale": shape.get("scale"), "causal": diagonal_of(shape) is not None}
     if shape.get("window"):
         settings["window_size"] = (shape["window"] - 1, 0)
     if shape.get("softcap"):
         settings["softcap"] = shape["softcap"]
+    if sinks is not None:
+        settings["return_attn_probs"] = True  # Despite its name, this gives the log-sum-exp.
 
-    def attend(splits: int, *inputs: torch.Tensor) -> torch.Tensor:
-        result = function(*(x.transpose(1, 2) for x in inputs), num_splits=splits, **settings)
-        # Some releases return the log-sum-exp too.
-        output: torch.Tensor = result[0] if isinstance(result, tuple) else result
-        return output.transpose(1, 2)
+    def attend(choice: dict[str, int], *inputs: torch.Tensor) -> torch.Tensor:
+        result = function(*(x.transpose(1, 2) for x in inputs), **choice, **settings)
+        # Some releases always return the log-sum-exp.
+        output: torch.Tensor = (result[0] if isinstance(result, tuple) else result).transpose(1, 2)
+        return output if sinks is None else compiled(add_sinks)(output, result[1], sinks)
 
+    choices = {"": {"num_splits": 1}, ", its choice of splits": {"num_splits": 0}}
+    if shape["heads"] != shape["kv_heads"]:
+        choices[", heads packed"] = {"num_splits": 1, "pack_gqa": True}
     for layout in LAYOUTS:
-        yield Variant("fa3", layout, layout, partial(attend, 1))
-        yield Variant("fa3", f"{layout}, its choice of splits", layout, partial(attend, 0))
+        for name, choice in choices.items():
+            yield Variant("fa3", layout + name, layout, partial(attend, choice))
 
 
 def flex(sinks: torch.Tensor | None, *inputs: torch.Tensor, **settings: Any) -> torch.Tensor:
@@ -178,7 +184,7 @@ def variants_of(peer: str, shape: Shape, device: str) -> Iterator[Variant]:
         for variant in variants_of(peer, rest, device):
             yield replace(variant, attend=partial(on_last_keys, variant.attend))
     elif peer == "fa3":
-        yield from fa3_variants(shape)
+        yield from fa3_variants(shape, device)
     elif peer == "flex":
         yield from flex_variants(shape, device)
     else:

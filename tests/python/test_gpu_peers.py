@@ -1,5 +1,8 @@
 """The parts of scripts/compare_gpu.py that decide what a peer computes and whether it is right."""
 
+import sys
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -45,6 +48,31 @@ def test_sinks_can_be_added_to_an_output_through_its_lse():
     lse = torch.empty(2, 4, 5)
     output = fmha.attention(*inputs, lse=lse)
     assert Answer(shape, inputs).accepts(add_sinks(output, lse, sinks_of(shape, "cpu")))
+
+
+def flash_attn_func(q, k, v, causal, window_size=(-1, -1), return_attn_probs=False, **_):
+    """FlashAttention-3's interface over our CPU kernel."""
+    q, k, v = (x.transpose(1, 2) for x in (q, k, v))
+    lse = torch.empty(q.shape[:3])
+    mask, window = "causal" if causal else "none", window_size[0] + 1 or None
+    output = fmha.attention(q, k, v, mask=mask, window=window, lse=lse).transpose(1, 2)
+    return (output, lse) if return_attn_probs else output
+
+
+@pytest.mark.parametrize("queries", [1, 50])
+@pytest.mark.parametrize("features", [{}, {"sinks": True}, {"sinks": True, "window": 30}])
+def test_flash_attention_3_gets_sinks_windows_and_packed_heads(monkeypatch, features, queries):
+    interface = SimpleNamespace(flash_attn_func=flash_attn_func)
+    monkeypatch.setitem(sys.modules, "flash_attn_interface", interface)
+    monkeypatch.setattr("gpu_peers.compiled", lambda function: function)
+    torch.manual_seed(0)
+    shape = shape_of("causal", queries) | features
+    inputs = random_inputs(shape, "cpu")
+    answer = Answer(shape, inputs)
+    variants = list(variants_of("fa3", shape, "cpu"))
+    assert "bshd, heads packed" in [variant.setting for variant in variants]
+    for variant in variants:
+        assert answer.accepts(variant.attend(*laid_out(inputs, variant.layout))), variant.setting
 
 
 def test_the_answer_refuses_a_dropped_key_zeros_and_nan():
