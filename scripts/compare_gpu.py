@@ -2,7 +2,7 @@
 """Races the tuned GPU kernels against PyTorch's attention back ends and FlashAttention-3.
 
 Prints a Markdown table for each shape table. The ratio is the fastest peer's time over ours.
-Exits with status 1 if an output is wrong or a shape has no ratio.
+Exits with status 1 if our output is wrong or a shape has no ratio.
 """
 
 import argparse
@@ -67,7 +67,7 @@ def measure(options: argparse.Namespace, shape: Shape, cold: bool) -> Row:
     except fmha.UnsupportedError as error:
         results[OURS]["reason"] = str(error)
 
-    pilots, wrong = [], []
+    pilots, inexact = [], set()
     for variant in variants:
         try:
             variant.attend(*rotation.sets(variant.layout)[0])
@@ -76,25 +76,34 @@ def measure(options: argparse.Namespace, shape: Shape, cold: bool) -> Row:
             results[variant.name]["reason"] = str(error)
             continue
         pilot.run_us()
-        if all(map(answer.accepts, pilot.outputs.values())):
-            pilots.append(pilot)
+        if not all(map(answer.accepts, pilot.outputs.values())):
+            inexact.add(variant)
+        # A peer's time counts even so: leaving it out could only flatter us.
+        if variant.name == OURS and variant in inexact:
+            results[OURS] = {"status": "wrong_result"}
         else:
-            results[variant.name] = {"status": "wrong_result"}
-            wrong.append(f"{variant.name} ({variant.setting})")
+            pilots.append(pilot)
 
     times = race_us(pilots, rotation, options.rounds, options.sustained) if pilots else {}
     for variant, time_us in times.items():
-        results[variant.name] = {"status": "ok", "median_us": time_us, "setting": variant.setting}
+        status = "wrong_result" if variant in inexact else "ok"
+        results[variant.name] = {"status": status, "median_us": time_us, "setting": variant.setting}
     peer_times = [time_us for variant, time_us in times.items() if variant.name != OURS]
     ours_us = results[OURS].get("median_us")
     ratio = min(peer_times) / ours_us if peer_times and ours_us else None
-    return {"shape": shape, "results": results, "wrong": wrong, "ratio": ratio}
+    return {"shape": shape, "results": results, "ratio": ratio}
+
+
+def cell_of(result: Row) -> str:
+    is_wrong = result["status"] == "wrong_result"
+    if "median_us" not in result:
+        return "wrong" if is_wrong else "-"
+    return f"{result['median_us']:.2f}" + ("†" if is_wrong else "")
 
 
 def print_result(row: Row) -> None:
     shape, results = row["shape"], row["results"]
-    missing = {"unsupported": "-", "wrong_result": "wrong"}
-    times = [missing.get(one["status"]) or f"{one['median_us']:.2f}" for one in results.values()]
+    times = map(cell_of, results.values())
     ours = results[OURS]
     rates = ["-", "-"]
     if ours["status"] == "ok":
@@ -103,8 +112,6 @@ def print_result(row: Row) -> None:
     ratio = f"{row['ratio']:.3f}" if row["ratio"] else "-"
     name = f"{shape['label']}: {describe(shape)}" if shape.get("label") else describe(shape)
     print_row(name, *times, ratio, *rates, ours.get("setting", ours.get("reason", "")))
-    for contender in row["wrong"]:
-        print(f"{name}: the output of {contender} is wrong", file=sys.stderr)
 
 
 def compare(options: argparse.Namespace, table: str, shapes: list[Shape]) -> Row:
@@ -166,14 +173,15 @@ def main() -> int:
     gpu, cudnn = torch.cuda.get_device_name(), torch.backends.cudnn.version()
     report: Row = {"gpu": gpu, "pytorch": torch.__version__, "cudnn": cudnn, "tables": []}
     print(f"{gpu}, PyTorch {torch.__version__}, cuDNN {cudnn}. Median times in microseconds;")
-    print("the ratio is the fastest peer's time over ours; - marks a shape that one cannot run.")
+    print("the ratio is the fastest peer's time over ours; - marks a shape that one cannot run,")
+    print("and † a peer whose output is outside the tolerance.")
     with torch.no_grad(), torch.cuda.stream(torch.cuda.Stream()):
         for table, shapes in tables.items():
             report["tables"].append(compare(options, table, shapes))
             if options.json:
                 options.json.write_text(json.dumps(report, indent=1) + "\n")
     rows = [row for table in report["tables"] for row in table["rows"]]
-    return int(any(row["wrong"] or not row["ratio"] for row in rows))
+    return int(not all(row["ratio"] for row in rows))
 
 
 if __name__ == "__main__":
