@@ -21,6 +21,8 @@ spaces:
   - {kernel: cuda/hopper, tile_m: 64, tile_n: 64, occupancy: [1, 2]}
   - {kernel: cuda/hopper, tile_m: 128, tile_n: 128, stages: [3, 4]}
   - {kernel: cuda/hopper, tile_m: 128, tile_n: [64, 128]}
+  # In case the kernel's own choice of splits is off.
+  - {kernel: cuda/hopper, splits: [1, 2, 4]}
   - kernel: cuda/hopper
     when: &narrow {head_dim: [8, 16, 24, 32, 40, 48, 56, 64]}
     tile_m: 64
@@ -47,7 +49,8 @@ spaces:
     tile_m: 64
     tile_n: 96
     occupancy: 2
-  - {kernel: cuda/hopper, when: *short, tile_m: [128, 192], tile_n: [64, 96]}
+  - {kernel: cuda/hopper, when: *short, tile_m: [128, 192], tile_n: [64, 80, 96]}
+  - {kernel: cuda/hopper, when: *short, tile_m: 128, tile_n: 48, occupancy: 2}
 
   - {kernel: cuda/mma, tile_m: 64, tile_n: [64, 128]}
   - {kernel: cuda/mma, tile_m: 128, tile_n: 64}

@@ -22,6 +22,8 @@ spaces:
     tile_n: [64, 128]
     occupancy: [1, 2]
     stages: [3, 4]
+  - kernel: cuda/hopper
+    splits: [1, 2, 3, 4, 6, 8, 16]
   - kernel: [cuda/mma, cuda/decode]
   - kernel: cuda/mma
     tile_m: [64, 128]

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "device/cuda/nvrtc.hpp"
 #include "problem/embedded.hpp"
@@ -11,6 +12,20 @@
 namespace fmha {
 
 std::span<const EmbeddedFile> cuda_kernel_files();
+
+namespace {
+
+/// Whether what decides the best tiles is within a factor of two, up to where it ceases to matter.
+bool is_near(const Problem& a, const Problem& b, const DeviceInfo& device) {
+  const auto near = [](std::int64_t one, std::int64_t other, std::int64_t plenty) {
+    return std::min(std::max(one, other), plenty) <= 2 * std::min(one, other);
+  };
+  const auto rows = [](const Problem& p) { return p.batch * p.heads * p.seqlen_q; };
+  return near(a.seqlen_q, b.seqlen_q, 2048) && near(a.seqlen_k, b.seqlen_k, 4096) &&
+         near(rows(a), rows(b), std::int64_t{1024} * device.id.units);
+}
+
+}  // namespace
 
 CudaFamily::CudaFamily(std::string folder) : folder_(std::move(folder)) {
   // The hash covers the host code too, which decides the grid and the order of the work.
@@ -28,6 +43,17 @@ CudaFamily::CudaFamily(std::string folder) : folder_(std::move(folder)) {
 }
 
 std::string CudaFamily::compiler() const { return cuda::compiler_version(); }
+
+std::optional<Config> CudaFamily::carry_over(const Task& task, const Problem& tuned,
+                                             const Config& config) const {
+  if (!is_near(task.problem, tuned, task.device)) return std::nullopt;
+  const auto sizes = [](const Problem& p) {
+    return std::array{p.batch, p.heads, p.kv_heads, p.seqlen_q, p.seqlen_k};
+  };
+  const Config kept = sizes(task.problem) == sizes(tuned) ? config : for_other_sizes(config);
+  // The family that won is a better guess than a slower one whose config happens to fit.
+  return infeasible(task, complete(task, kept)) ? Config{} : kept;
+}
 
 std::optional<std::string> CudaFamily::unsupported_key(const Problem& p) {
   if (p.op != OpKind::attention) return fmt::format("op {} is not supported", name_of(p.op));

@@ -15,8 +15,13 @@ class CudaFamily : public Family {
   [[nodiscard]] DeviceKind device_kind() const override { return DeviceKind::cuda; }
   [[nodiscard]] std::string source_hash() const override { return source_hash_; }
   [[nodiscard]] std::string compiler() const override;
+  [[nodiscard]] std::optional<Config> carry_over(const Task& task, const Problem& tuned,
+                                                 const Config& config) const override;
 
  protected:
+  /// A config, less the parameters whose defaults suit other sizes better than a tuned value would.
+  [[nodiscard]] virtual Config for_other_sizes(const Config& config) const { return config; }
+
   /// The first key of the problem that none of these kernels supports.
   [[nodiscard]] static std::optional<std::string> unsupported_key(const Problem& problem);
 

@@ -103,6 +103,13 @@ class Family {
   /// Why a complete config cannot run, with the numbers; nothing if it can.
   [[nodiscard]] virtual std::optional<std::string> infeasible(const Task& task,
                                                               const Config& config) const = 0;
+  /// What the task should keep of the config that won on another problem; nothing if that win says
+  /// too little about this task.
+  [[nodiscard]] virtual std::optional<Config> carry_over(const Task& /*task*/,
+                                                         const Problem& /*tuned*/,
+                                                         const Config& config) const {
+    return config;
+  }
   /// What to compile for a feasible config; nothing if the kernel is built already.
   [[nodiscard]] virtual std::optional<Program> program(const Task& /*task*/,
                                                        const Config& /*config*/) const {

@@ -134,7 +134,8 @@ class ManifestKernel : public Kernel {
     for (const std::size_t offset : launch_.offsets) addresses_.push_back(&launch_.bytes[offset]);
     const std::vector<TensorSpec> specs = tensors_of(task.problem);
     for (const MapSlot& map : launch_.maps) {
-      maps_.emplace_back(specs[map.tensor], map.box_positions, map.box_features, map.swizzle_bytes);
+      maps_.emplace_back(specs[map.tensor],
+                         cuda::Box{map.box_positions, map.box_features, map.swizzle_bytes});
     }
   }
 

@@ -40,6 +40,12 @@ struct KernelCase {
       {"heads=2,seqlen_q=401,head_dim=64,mask=causal", "hopper", "tile_m=192,tile_n=32,stages=3"},
       {"heads=4,seqlen_q=130,seqlen_k=360,head_dim=128", "hopper", "tile_m=128,tile_n=112,q_registers=1"},
       {"heads=1,seqlen_q=270,seqlen_k=530,head_dim=64,dtype=bf16", "hopper", "tile_m=128,tile_n=192"},
+      {"heads=32,kv_heads=1,seqlen_q=11,seqlen_k=140,head_dim=64,mask=causal,sinks=true,lse=true", "hopper", "tile_n=64"},
+      {"batch=2,heads=12,kv_heads=1,seqlen_q=37,seqlen_k=150,head_dim=64,mask=causal,window=70,layout=bshd", "hopper", "tile_m=192,tile_n=32"},
+      {"heads=1,seqlen_q=100,seqlen_k=700,head_dim=128,lse=true", "hopper", "splits=3"},
+      {"heads=5,seqlen_q=70,seqlen_k=333,head_dim=64,mask=causal,sinks=true", "hopper", "tile_n=32,splits=2"},
+      {"heads=2,kv_heads=1,seqlen_q=30,seqlen_k=40,head_dim=72,dtype=bf16", "hopper", "tile_m=64,tile_n=32,occupancy=2,splits=6"},
+      {"heads=2,kv_heads=1,seqlens_q=[60 9],seqlens_k=[290 20],head_dim=64,mask=causal,window=150,page_size=16,lse=true", "hopper", "tile_n=32,splits=2"},
 
       {"heads=7,seqlen_q=100,seqlen_k=410,head_dim=64,mask=causal", "mma", "tile_m=192,tile_n=32,stages=3"},
       {"heads=2,seqlen_q=150,seqlen_k=200,head_dim=128", "mma", "tile_m=128,tile_n=32,q_registers=0"},
@@ -58,6 +64,8 @@ struct KernelCase {
       {.shape = "batch=5,heads=13,seqlen_q=1500,seqlen_k=2049,head_dim=128,mask=causal,layout=bshd", .gpu_only = true},
       {.shape = "batch=2,heads=32,kv_heads=8,seqlen_q=1,seqlen_k=30001,head_dim=128,dtype=bf16", .gpu_only = true},
       {.shape = "heads=32,kv_heads=8,seqlens_q=[1500 3 700 1111],seqlens_k=[2049 900 700 1500],head_dim=128,mask=causal,window=600,page_size=48,lse=true", .gpu_only = true},
+      {.shape = "heads=32,kv_heads=8,seqlen_q=77,seqlen_k=9001,head_dim=128,mask=causal", .family = "hopper", .config = "splits=8", .gpu_only = true},
+      {.shape = "batch=3,heads=13,seqlen_q=700,seqlen_k=3001,head_dim=128,dtype=bf16", .family = "hopper", .config = "splits=2", .gpu_only = true},
       {.shape = "heads=64,kv_heads=8,seqlen_q=1,seqlens_k=[9001 17 4096 0 300],head_dim=64,dtype=bf16,sinks=true,page_size=16,lse=true", .gpu_only = true},
   };
 }

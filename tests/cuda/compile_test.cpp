@@ -7,6 +7,7 @@
 #include "device/cuda/discovery.hpp"
 #include "device/cuda/nvrtc.hpp"
 #include "device/shared_library.hpp"
+#include "hopper/waves.hpp"
 #include "input/space.hpp"
 #include "problem/keys.hpp"
 #include "tests/cuda/families.hpp"
@@ -80,6 +81,43 @@ TEST_P(Nvrtc, EveryPairOfHeadDimsHasAFeasibleDefault) {
   }
 }
 
+TEST(CudaHopper, SplitsTheLastWaveOnlyIfItIsPartlyEmptyAndItsKeysAreMany) {
+  const DeviceInfo device = cuda::describe_architecture("sm_90");
+  ASSERT_EQ(device.id.units, 132);
+  const auto splits = [&](const std::string& keys, int asked) {
+    const Problem problem = parse_problem_key("head_dim=128," + keys);
+    const hopper::Plan plan{.tile_m = 128, .occupancy = 1, .packed_heads = 1};
+    return waves_of({problem, device}, plan, asked).splits;
+  };
+  EXPECT_EQ(splits("heads=32,seqlen_q=128,seqlen_k=16384", 0), 4);
+  EXPECT_EQ(splits("heads=32,seqlen_q=640,seqlen_k=16384,mask=causal", 0), 4);
+  EXPECT_EQ(splits("heads=32,seqlen_q=128,seqlen_k=512", 0), 1);
+  EXPECT_EQ(splits("heads=32,seqlen_q=128,seqlen_k=16384,mask=causal,window=256", 0), 1);
+  EXPECT_EQ(splits("heads=32,seqlen_q=4096", 0), 1);
+  EXPECT_EQ(splits("heads=5,seqlen_q=4096,mask=causal", 0), 1);
+
+  EXPECT_EQ(splits("heads=32,seqlen_q=128,seqlen_k=512", 3), 3);
+  EXPECT_EQ(splits("heads=131,seqlen_q=128", 16), 4);
+  EXPECT_EQ(splits("heads=132,seqlen_q=128", 16), 1);
+}
+
+TEST(CudaHopper, RefusesAProductThatIsWiderThanItsRegistersAtLaunch) {
+  const auto family = cuda_family("hopper");
+  const DeviceInfo device = cuda::describe_architecture("sm_90");
+  const auto reason = [&](const std::string& head_dim, int tile_n) {
+    const Problem problem = parse_problem_key("heads=1,seqlen_q=512,head_dim=" + head_dim);
+    const Task task{problem, device};
+    return family->infeasible(
+        task, family->complete(task, {{"tile_m", 64}, {"tile_n", tile_n}, {"occupancy", 2}}));
+  };
+  // ptxas asks for the same number.
+  const std::string refusal =
+      "needs 134 registers a thread; occupancy 2 with 256 threads leaves 128";
+  EXPECT_EQ(reason("192", 16), std::nullopt);
+  EXPECT_EQ(reason("208", 16), refusal);
+  EXPECT_EQ(reason("16", 208), refusal);
+}
+
 TEST(CudaMma, RefusesATileThatItsThreadsCannotCopyEvenly) {
   const auto family = cuda_family("mma");
   const Problem problem = parse_problem_key("heads=1,seqlen_q=512,head_dim=64");
@@ -101,6 +139,31 @@ TEST(CudaDecode, RefusesAClusterThatTheGpuCannotForm) {
   EXPECT_EQ(reason("sm_90", 8), std::nullopt);
   EXPECT_EQ(reason("sm_90", 16), "splits (16) must be 2, 4 or 8 in a cluster");
   EXPECT_EQ(reason("sm_89", 8), "cluster (1) needs sm_90 or later, not sm_89");
+}
+
+TEST(CudaFamilies, CarryOverTilesToNearShapesOnlyAndNeverSplits) {
+  const DeviceInfo device = cuda::describe_architecture("sm_90");
+  const auto carried = [&](const char* folder, const std::string& from, const std::string& to,
+                           const Config& config) {
+    const std::string common = "heads=32,head_dim=128,";
+    const Problem problem = parse_problem_key(common + to);
+    return cuda_family(folder)->carry_over({problem, device}, parse_problem_key(common + from),
+                                           config);
+  };
+  const Config tall{{"tile_m", 192}};
+  EXPECT_EQ(carried("hopper", "seqlen_q=1024", "seqlen_q=1500", {{"tile_m", 192}, {"splits", 2}}),
+            tall);
+  EXPECT_EQ(carried("hopper", "seqlen_q=4096", "batch=9,seqlen_q=65536", tall), tall);
+  EXPECT_EQ(carried("hopper", "seqlen_q=1024", "seqlen_q=1,seqlen_k=1024", tall), std::nullopt);
+  EXPECT_EQ(carried("hopper", "seqlen_q=256", "batch=9,seqlen_q=256", tall), std::nullopt);
+  EXPECT_EQ(carried("hopper", "seqlen_q=256", "seqlen_q=256,softcap=9,mask=causal,window=9",
+                    {{"tile_n", 160}, {"q_registers", 1}}),
+            Config{});
+
+  const Config split{{"splits", 2}};
+  const std::string step = "seqlen_q=1,seqlen_k=1024";
+  EXPECT_EQ(carried("decode", step, step + ",page_size=16", split), split);
+  EXPECT_EQ(carried("decode", step, "seqlen_q=1,seqlen_k=2048", split), Config{});
 }
 
 /// A point may be infeasible for a shape, but must be made of the family's parameters.

@@ -78,6 +78,8 @@ std::vector<Mutation> mutations() {
        "no fence.proxy.async"},
       {"LastStoreIsNotWaitedFor", "hopper", "hopper/consumer.cuh", "ptx::tma_store_wait();", "",
        "a copy under way"},
+      {"PartsAreMergedBeforeAllArePublished", "hopper", "hopper/merge.cuh", "== others", "== 0",
+       wrong_output},
       {"CopiesAreNotWaitedFor", "mma", "common/kv_pipeline.cuh", "wait_for_copies<Pending>",
        "wait_for_copies<Pending + 1>", wrong_output},
       {"OtherWarpsAreNotWaitedFor", "mma", "common/kv_pipeline.cuh",
@@ -96,7 +98,7 @@ INSTANTIATE_TEST_SUITE_P(, Mutated, testing::ValuesIn(mutations()),
 TEST_P(Mutated, KernelFails) {
   const Mutation& mutation = GetParam();
   const std::map<std::string, KernelCase> cases{
-      {"hopper", {.shape = "seqlen_q=75", .config = "tile_m=128,tile_n=32,stages=2"}},
+      {"hopper", {.shape = "seqlen_q=75", .config = "tile_m=128,tile_n=32,stages=2,splits=2"}},
       {"mma", {.shape = "seqlen_q=75", .config = "tile_m=64,tile_n=32"}},
       {"decode", {.shape = "seqlen_q=3", .config = "splits=3"}}};
   const KernelCase& line = cases.at(mutation.family);

@@ -60,6 +60,12 @@ void Binder::bind(Operands& operands, const Arguments& arguments) const {
   operands.o = strided(arguments.tensors[tensor_o], "o");
 }
 
+std::int64_t keys_in_use(const Problem& problem) {
+  if (problem.mask == Mask::causal_top_left) return std::min(problem.seqlen_q, problem.seqlen_k);
+  return std::min(problem.seqlen_q - 1 + problem.window.value_or(problem.seqlen_k),
+                  problem.seqlen_k);
+}
+
 std::int64_t heads_per_cached_section(const Task& task) {
   const Problem& p = task.problem;
   const std::int64_t kv_head_bytes =

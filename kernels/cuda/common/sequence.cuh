@@ -67,13 +67,16 @@ class Sequence {
     return total == 0.0F ? 0.0F : shrink * ptx::reciprocal(total);
   }
 
-  /// The same for a thread's two rows of the strip of 16 that starts at `position`.
+  /// The same for a thread's two rows of the strip of 16 that starts at `position`. Each position
+  /// has a row for each of `Heads` heads.
+  template <int Heads = 1>
   FMHA_DEVICE RowPair finish_rows(const Softmax& softmax, int head, int position, int lane) const {
     const RowPair offsets = softmax.offsets();
     RowPair factor = softmax.totals();
     FMHA_UNROLL
     for (int row = 0; row < 2; ++row) {
-      factor.of[row] = finish_row(head, position + 8 * row + lane / 4, offsets.of[row],
+      const u32 own = 8 * row + lane / 4;
+      factor.of[row] = finish_row(head + own % Heads, position + own / Heads, offsets.of[row],
                                   factor.of[row], lane % 4 == 0);
     }
     return factor;

@@ -68,7 +68,31 @@ class Softmax {
     return factor;
   }
 
+  /// What the outputs of two softmaxes must be scaled by before they are added.
+  struct Factors {
+    RowPair own;
+    RowPair other;
+  };
+
+  /// Takes in the offsets() and sums() that the same lane has found over other keys.
+  FMHA_DEVICE Factors absorb(RowPair offsets, RowPair sums) {
+    Factors factors;
+    FMHA_UNROLL
+    for (int row = 0; row < 2; ++row) {
+      const float raised = fmaxf(offset_.of[row], offsets.of[row]);
+      const float finite_offset = raised == -FMHA_INFINITY ? 0.0F : raised;
+      factors.own.of[row] = ptx::exp2(offset_.of[row] - finite_offset);
+      factors.other.of[row] = ptx::exp2(offsets.of[row] - finite_offset);
+      sum_.of[row] = sum_.of[row] * factors.own.of[row] + sums.of[row] * factors.other.of[row];
+      offset_.of[row] = raised;
+    }
+    return factors;
+  }
+
   [[nodiscard]] FMHA_DEVICE RowPair offsets() const { return offset_; }
+
+  /// This thread's share of totals().
+  [[nodiscard]] FMHA_DEVICE RowPair sums() const { return sum_; }
 
   /// The sum of each row's weights.
   [[nodiscard]] FMHA_DEVICE RowPair totals() const {

@@ -22,11 +22,11 @@ struct alignas(64) TensorMap {
   u64 opaque[16];
 };
 
-/// The first element of a box.
+/// The first element of a box. The tensor map says which of position and head counts the rows.
 struct Corner {
   int feature;
-  int position;
-  int head;
+  int row;
+  int plane;
   int batch;
 };
 

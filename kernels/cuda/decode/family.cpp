@@ -170,6 +170,9 @@ class DecodeFamily : public CudaFamily {
     return load_decode_kernel(task.problem, plan_of(task, config),
                               static_cast<int>(config.at("splits")), image);
   }
+
+ private:
+  [[nodiscard]] Config for_other_sizes(const Config& /*config*/) const override { return {}; }
 };
 
 }  // namespace

@@ -69,12 +69,6 @@ std::int64_t packed_tiles(const Problem& problem, std::int64_t tile_m) {
   return problem.batch * problem.kv_heads * ceil_div(packed_rows(problem), tile_m);
 }
 
-std::int64_t keys_in_use(const Problem& problem) {
-  if (problem.mask == Mask::causal_top_left) return std::min(problem.seqlen_q, problem.seqlen_k);
-  return std::min(problem.seqlen_q - 1 + problem.window.value_or(problem.seqlen_k),
-                  problem.seqlen_k);
-}
-
 std::unique_ptr<Kernel> load_decode_kernel(const Problem& problem, const decode::Plan& plan,
                                            int splits, std::string_view image) {
   return std::make_unique<DecodeKernel>(problem, plan, splits, image);

@@ -11,9 +11,6 @@ namespace fmha {
 /// The tiles of packed rows in the whole problem. Each takes a block for each split.
 [[nodiscard]] std::int64_t packed_tiles(const Problem& problem, std::int64_t tile_m);
 
-/// The keys that some query sees, in a sequence of full length.
-[[nodiscard]] std::int64_t keys_in_use(const Problem& problem);
-
 [[nodiscard]] std::unique_ptr<Kernel> load_decode_kernel(const Problem& problem,
                                                          const decode::Plan& plan, int splits,
                                                          std::string_view image);

@@ -7,7 +7,7 @@
 namespace hopper {
 
 FMHA_DEVICE constexpr Plan plan() {
-  return {head_dim, head_dim_v, TILE_M, TILE_N, OCCUPANCY, STAGES, BOX_KEYS};
+  return {head_dim, head_dim_v, TILE_M, TILE_N, OCCUPANCY, STAGES, BOX_KEYS, PACKED_HEADS};
 }
 
 constexpr int tile_m = TILE_M;
@@ -15,10 +15,20 @@ constexpr int tile_n = TILE_N;
 constexpr int consumers = plan().consumers();
 constexpr int box_keys = BOX_KEYS;
 
+/// Row r of a tile is position r / packed_heads of its head r % packed_heads.
+constexpr int packed_heads = PACKED_HEADS;
+constexpr int tile_positions = tile_m / packed_heads;
+constexpr int warpgroup_positions = warpgroup_rows / packed_heads;
+constexpr int warp_positions = warp_rows / packed_heads;
+
+/// Whether several blocks share the keys of each job in the last wave.
+constexpr bool splits_keys = SPLITS_KEYS;
+
 /// Whether Q is kept in registers, which spares shared memory a third of its reads for Q·K.
 constexpr bool q_in_registers = Q_REGISTERS;
 
 static_assert(tile_m % warpgroup_rows == 0, "a consumer warpgroup takes 64 rows");
+static_assert(warp_rows % packed_heads == 0, "a warp takes whole positions");
 static_assert(tile_n % 16 == 0 && tile_n <= 256, "wgmma takes keys in steps of 16, up to 256");
 static_assert(tile_n % box_keys == 0 && box_keys % 8 == 0, "a box is whole spans of the swizzle");
 static_assert(plan().stages >= 2, "a step reads one tile of K and one of V");

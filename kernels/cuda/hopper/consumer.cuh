@@ -3,6 +3,7 @@
 
 #include "hopper/edges.cuh"
 #include "hopper/epilogue.cuh"
+#include "hopper/merge.cuh"
 #include "hopper/products.cuh"
 #include "hopper/schedule.cuh"
 
@@ -34,20 +35,17 @@ class Consumer {
       : params_(params), warp_(warp), lane_(lane), turns_(warp / 4) {}
 
   FMHA_DEVICE void run() {
-    for (int round = 0; job_in_round(round) < params_.jobs; ++round) {
-      attend(tile_of(params_, job_in_round(round)), round);
+    for (int round = 0; job_in_round(params_, round).index < params_.jobs; ++round) {
+      attend(job_in_round(params_, round), round);
     }
     ptx::tma_store_wait();
   }
 
  private:
-  FMHA_DEVICE void attend(const Tile& tile, int round) {
-    const int row = tile.row + warp_ * warp_rows;
-    const int first_row = tile.row + warp_ / 4 * warpgroup_rows;
-    // Under a mask, a warpgroup's rows may need fewer keys than the block loads.
-    const int end = causal ? tile.key_tiles_before(first_row + warpgroup_rows) : tile.key_tiles;
-    const u32 keys_before = tile.sequence.keys_seen(first_row).first - tile.first_key;
-    const int first = windowed ? lesser(keys_before / tile_n, end - 1) : 0;
+  FMHA_DEVICE void attend(const Job& job, int round) {
+    const Tile tile = tile_of(params_, job);
+    const int position = tile.position + warp_ * warp_positions;
+    const auto [first, end] = tile.key_tiles_of(warp_ / 4);
     Softmax softmax(params_.rules.scale_log2);
     Weights weights;
     Output output = {};
@@ -55,15 +53,23 @@ class Consumer {
     Queries queries(q_ring(warp_ / 4, round).take(), warp_ % 4, lane_);
 
     skip_first_steps(first);
-    first_step(queries, softmax, weights, {tile.sequence, row, tile.key_at(first)});
+    first_step(queries, softmax, weights, {tile.sequence, position, tile.key_at(first)});
     if (first > 0) skip_slot();
     for (int key_tile = first + 1; key_tile < end; ++key_tile) {
-      step(queries, softmax, weights, output, {tile.sequence, row, tile.key_at(key_tile)});
+      step(queries, softmax, weights, output, {tile.sequence, position, tile.key_at(key_tile)});
     }
     queries.after_last_scores(lane_);
     last_step(weights, output, tile.sequence.keys() - tile.key_at(end - 1), tile.key_tiles - end);
-    store_output(params_, output, tile.sequence.finish_rows(softmax, tile.head, row, lane_),
-                 {0, row, tile.head, tile.sequence.batch()}, warp_, lane_);
+    if (job.is_split) {
+      if (position >= params_.rules.seqlen_q) return;
+      const Merge merge(params_.last_wave, job, warp_, lane_);
+      if (!merge.publish(softmax, output)) return;
+      merge.collect(softmax, output);
+    }
+    const RowPair factor =
+        tile.sequence.finish_rows<packed_heads>(softmax, tile.head, position, lane_);
+    store_output(params_, output, factor, {0, tile.head, position, tile.sequence.batch()}, warp_,
+                 lane_);
   }
 
   /// Lets pass the tiles of keys that lie before the window of every row.
@@ -114,7 +120,9 @@ class Consumer {
   FMHA_DEVICE void last_step(Weights& weights, Output& output, int keys_left, int unused) {
     if (unused > 0) skip_slot();
     const Slot v = ring_.take();
-    if ((ragged_k || paged) && keys_left < tile_n) clear_values(v, keys_left, warp_, lane_);
+    if ((ragged_k || paged) && keys_left < tile_n) {
+      clear_values(v, greater(keys_left, 0), warp_, lane_);
+    }
     pin(weights);
     pin(output);
     turns_.wait();

@@ -9,19 +9,20 @@ namespace hopper {
 /// A warp's rows and one tile of keys.
 struct Patch {
   const Sequence& sequence;
-  int row;
+  int position;
   int key;
 
   FMHA_DEVICE bool is_all_visible() const {
-    const int last_row = row + warp_rows - 1;
-    return key + tile_n <= sequence.keys_seen(row).end && !sequence.is_padding(last_row) &&
-           (!windowed || key >= sequence.keys_seen(last_row).first);
+    const int last = position + warp_positions - 1;
+    return key + tile_n <= sequence.keys_seen(position).end && !sequence.is_padding(last) &&
+           (!windowed || key >= sequence.keys_seen(last).first);
   }
 
   /// Padding may hold anything, so its rows see no key.
-  FMHA_DEVICE KeyRange columns_seen(int own_row) const {
-    if (sequence.is_padding(row + own_row)) return {0, 0};
-    return sequence.keys_seen(row + own_row).counted_from(key);
+  FMHA_DEVICE KeyRange columns_seen(int row) const {
+    const int own = position + row / packed_heads;
+    if (sequence.is_padding(own)) return {0, 0};
+    return sequence.keys_seen(own).counted_from(key);
   }
 };
 

@@ -25,7 +25,12 @@ hopper::Plan plan_of(const Task& task, const Config& config) {
           value("tile_n"),
           value("occupancy"),
           value("stages"),
-          std::gcd(value("tile_n"), static_cast<int>(p.page_size.value_or(0)))};
+          std::gcd(value("tile_n"), static_cast<int>(p.page_size.value_or(0))),
+          std::gcd(static_cast<int>(p.heads / p.kv_heads), hopper::warp_rows)};
+}
+
+Waves waves_of(const Task& task, const Config& config) {
+  return waves_of(task, plan_of(task, config), static_cast<int>(config.at("splits")));
 }
 
 /// A consumer's live arrays, and what addresses, counters and the softmax take beside them.
@@ -35,6 +40,11 @@ int registers_needed(const Problem& problem, const hopper::Plan& plan, const Con
   const int queries = config.at("q_registers") != 0 ? round_up(plan.head_dim, 16) / 4 : 0;
   return scores + weights + round_up(plan.head_dim_v, 16) / 2 + queries + 28 +
          registers_for_features(problem);
+}
+
+/// ptxas wants each wgmma to fit in what a thread starts with, before the producer hands any over.
+int registers_at_launch(const hopper::Plan& plan) {
+  return greater(plan.tile_n, round_up(plan.head_dim_v, 16)) / 2 + 30;
 }
 
 std::int64_t default_tile_n(const Problem& p) {
@@ -50,7 +60,7 @@ class HopperFamily : public CudaFamily {
   HopperFamily() : CudaFamily("hopper") {}
 
   [[nodiscard]] std::vector<std::string> parameters() const override {
-    return {"tile_m", "tile_n", "occupancy", "stages", "q_registers"};
+    return {"tile_m", "tile_n", "occupancy", "stages", "q_registers", "splits"};
   }
 
   [[nodiscard]] std::optional<std::string> unsupported(const Task& task) const override {
@@ -64,7 +74,8 @@ class HopperFamily : public CudaFamily {
   }
 
   [[nodiscard]] Config complete(const Task& task, Config config) const override {
-    const std::vector<Preference> preferences{{"tile_m", {128}},
+    const std::vector<Preference> preferences{{"splits", {0}},
+                                              {"tile_m", {128}},
                                               {"occupancy", {1}},
                                               {"tile_n", {default_tile_n(task.problem), 64}},
                                               {"stages", {most_stages, 7, 6, 5, 4, 3, 2}},
@@ -78,22 +89,30 @@ class HopperFamily : public CudaFamily {
                                             {"tile_n", 16, 256, 16},
                                             {"occupancy", 1, 8},
                                             {"stages", 2, most_stages},
-                                            {"q_registers", 0, 1}})) {
+                                            {"q_registers", 0, 1},
+                                            {"splits", 0, most_hopper_splits}})) {
       return reason;
     }
     const hopper::Plan plan = plan_of(task, config);
     if (auto reason = too_much_shared(task.device, plan.occupancy, plan.shared_bytes())) {
       return reason;
     }
-    return too_many_registers(plan.occupancy, plan.threads(),
-                              registers_needed(task.problem, plan, config),
-                              plan.consumer_registers());
+    if (auto reason = too_many_registers(plan.occupancy, plan.threads(),
+                                         registers_needed(task.problem, plan, config),
+                                         plan.consumer_registers())) {
+      return reason;
+    }
+    return too_many_registers(plan.occupancy, plan.threads(), registers_at_launch(plan),
+                              plan.launch_registers());
   }
 
   [[nodiscard]] std::optional<Program> program(const Task& task,
                                                const Config& config) const override {
     Config definitions = config;
+    definitions.erase("splits");
     definitions["box_keys"] = plan_of(task, config).box_keys;
+    definitions["packed_heads"] = plan_of(task, config).packed_heads;
+    definitions["splits_keys"] = waves_of(task, config).split_jobs > 0;
     return make_program(task, definitions);
   }
 
@@ -104,7 +123,14 @@ class HopperFamily : public CudaFamily {
 
   [[nodiscard]] std::unique_ptr<Kernel> load(const Task& task, const Config& config,
                                              std::string_view image) const override {
-    return load_hopper_kernel(task, plan_of(task, config), image);
+    return load_hopper_kernel(task, plan_of(task, config), waves_of(task, config), image);
+  }
+
+ private:
+  [[nodiscard]] Config for_other_sizes(const Config& config) const override {
+    Config tiles = config;
+    tiles.erase("splits");
+    return tiles;
   }
 };
 

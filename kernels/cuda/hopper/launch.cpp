@@ -2,8 +2,8 @@
 
 #include "hopper/launch.hpp"
 
-#include <algorithm>
 #include <bit>
+#include <stdexcept>
 
 #include "common/host.hpp"
 #include "device/cuda/function.hpp"
@@ -14,40 +14,52 @@ namespace {
 
 Divisor divisor(std::int64_t value) { return Divisor::of(static_cast<int>(value)); }
 
-/// Everything but the tensor maps. schedule.cuh explains jobs and sections.
-hopper::Params make_params(const Task& task, int tile_m) {
+/// Everything but the tensors and the workspace. schedule.cuh explains jobs and sections.
+hopper::Params make_params(const Task& task, const hopper::Plan& plan, const Waves& waves) {
   const Problem& p = task.problem;
-  const std::int64_t jobs_per_head = ceil_div(p.seqlen_q, tile_m);
-  const std::int64_t heads = p.batch * p.heads;
-  const std::int64_t heads_per_section = heads_per_cached_section(task);
+  const std::int64_t heads = p.batch * p.heads / plan.packed_heads;
+  const std::int64_t jobs_per_head = waves.jobs / heads;
+  const std::int64_t heads_per_section =
+      ceil_div(heads_per_cached_section(task), plan.packed_heads);
   const std::int64_t last_section = (heads - 1) / heads_per_section;
 
   return {.jobs_per_head = divisor(jobs_per_head),
-          .heads_per_batch = divisor(p.heads),
+          .heads_per_batch = divisor(p.heads / plan.packed_heads),
           .jobs_per_section = divisor(heads_per_section * jobs_per_head),
           .heads_per_section = divisor(heads_per_section),
           .heads_in_last_section = divisor(heads - last_section * heads_per_section),
           .last_section = static_cast<int>(last_section),
-          .jobs = static_cast<int>(heads * jobs_per_head),
-          .rules = rules_of(p)};
+          .jobs = waves.jobs,
+          .rules = rules_of(p),
+          .last_wave = {waves.jobs - waves.split_jobs, divisor(waves.splits)}};
 }
 
 class HopperKernel : public Kernel {
  public:
-  HopperKernel(const Task& task, const hopper::Plan& plan, std::string_view image)
+  HopperKernel(const Task& task, const hopper::Plan& plan, const Waves& waves,
+               std::string_view image)
       : function_(image, "attention", plan.shared_bytes()),
         binder_(task.problem),
-        params_(make_params(task, plan.tile_m)) {
+        grid_{waves.blocks, plan.threads()},
+        params_(make_params(task, plan, waves)) {
     const std::vector<TensorSpec> specs = tensors_of(task.problem);
-    maps_ = {{specs[tensor_q], hopper::warpgroup_rows},
-             {specs[tensor_k], plan.box_keys},
-             {specs[tensor_v], plan.box_keys},
-             {specs[tensor_o], hopper::warp_rows}};
-    const int resident = task.device.id.units * plan.occupancy;
-    grid_ = {std::min(params_.jobs, resident), plan.threads()};
+    const int heads = plan.packed_heads;
+    maps_ = {{specs[tensor_q], {.positions = hopper::warpgroup_rows / heads, .heads = heads}},
+             {specs[tensor_k], {.positions = plan.box_keys}},
+             {specs[tensor_v], {.positions = plan.box_keys}},
+             {specs[tensor_o], {.positions = hopper::warp_rows / heads, .heads = heads}}};
+    if (waves.split_jobs == 0) return;
+    // Every kernel keeps the same bytes for tickets, so that plans can share a workspace.
+    constexpr std::int64_t most_resident_warps = 64;
+    records_offset_ = task.device.id.units * most_resident_warps * std::int64_t{sizeof(u32)};
+    const std::int64_t parts = std::int64_t{waves.split_jobs} * waves.splits;
+    workspace_bytes_ = records_offset_ + parts * plan.consumer_warps() * plan.record_bytes();
   }
 
   void launch(const Arguments& arguments) override {
+    if (workspace_bytes_ > 0 && arguments.workspace == nullptr) {
+      throw std::invalid_argument("cuda/hopper needs a workspace when it splits the keys");
+    }
     const auto map = [&](AttentionTensor tensor) {
       return std::bit_cast<TensorMap>(maps_[tensor].get(arguments.tensors[tensor]));
     };
@@ -60,8 +72,12 @@ class HopperKernel : public Kernel {
     params_.k = map(tensor_k);
     params_.v = map(tensor_v);
     params_.o = map(tensor_o);
+    params_.last_wave.tickets = static_cast<u32*>(arguments.workspace);
+    params_.last_wave.records = static_cast<char*>(arguments.workspace) + records_offset_;
     function_.launch(grid_, arguments.stream, params_);
   }
+
+  [[nodiscard]] std::int64_t workspace_bytes() const override { return workspace_bytes_; }
 
   [[nodiscard]] CacheCounts tensor_map_counts() const override {
     CacheCounts total;
@@ -78,13 +94,15 @@ class HopperKernel : public Kernel {
   cuda::Grid grid_;
   std::vector<cuda::TensorMapCache> maps_;
   hopper::Params params_;
+  std::int64_t records_offset_ = 0;
+  std::int64_t workspace_bytes_ = 0;
 };
 
 }  // namespace
 
 std::unique_ptr<Kernel> load_hopper_kernel(const Task& task, const hopper::Plan& plan,
-                                           std::string_view image) {
-  return std::make_unique<HopperKernel>(task, plan, image);
+                                           const Waves& waves, std::string_view image) {
+  return std::make_unique<HopperKernel>(task, plan, waves, image);
 }
 
 }  // namespace fmha

@@ -18,13 +18,25 @@ FMHA_DEVICE constexpr int panels_for(int features) {
   return round_up(features, panel_features) / panel_features;
 }
 
+/// The jobs from `first_job` on, too few for every block to have one. Each is cut along its keys
+/// into `splits` parts, which are dealt out as jobs are.
+struct LastWave {
+  int first_job;
+  Divisor splits;
+
+  // The workspace. See merge.cuh.
+  u32* tickets;   ///< A counter for each job and warp, which is 0 between launches.
+  char* records;  ///< One for each job, warp and part.
+};
+
 struct Params {
   TensorMap q;  ///< A box is a warpgroup's rows.
   TensorMap k;  ///< A box is a tile's keys, or as many as surely lie on one page.
   TensorMap v;
   TensorMap o;  ///< A box is a warp's rows.
 
-  // A job is a tile of rows in one head. Heads are counted through the batch. See schedule.cuh.
+  // A job is a tile of rows. Heads that are packed into one tile count as one here, and are counted
+  // through the batch. See schedule.cuh.
   Divisor jobs_per_head;
   Divisor heads_per_batch;
   Divisor jobs_per_section;
@@ -34,6 +46,7 @@ struct Params {
   int jobs;
 
   Rules rules;
+  LastWave last_wave;
 };
 
 struct Plan {
@@ -42,11 +55,18 @@ struct Plan {
   int tile_m;
   int tile_n;
   int occupancy;
-  int stages;    ///< Tiles of K or V that shared memory holds.
-  int box_keys;  ///< Keys that one copy moves.
+  int stages;        ///< Tiles of K or V that shared memory holds.
+  int box_keys;      ///< Keys that one copy moves.
+  int packed_heads;  ///< Query heads of one KV head that share a tile.
 
   FMHA_DEVICE constexpr int consumers() const { return tile_m / warpgroup_rows; }
   FMHA_DEVICE constexpr int threads() const { return (consumers() + 1) * warpgroup_threads; }
+  FMHA_DEVICE constexpr int consumer_warps() const { return tile_m / warp_rows; }
+
+  /// A warp's result over some of the keys: each lane's softmax, then its accumulators.
+  FMHA_DEVICE constexpr int record_bytes() const {
+    return 32 * (16 + 2 * round_up(head_dim_v, 16));
+  }
 
   FMHA_DEVICE constexpr int q_bytes() const {
     return warpgroup_rows * panels_for(head_dim) * panel_row_bytes;

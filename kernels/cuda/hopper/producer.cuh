@@ -10,8 +10,8 @@ FMHA_DEVICE void load_q(const Params& params, const Tile& tile, int consumer, in
   const Slot slot = q_ring(consumer, round).acquire(plan().q_bytes());
   FMHA_UNROLL
   for (int panel = 0; panel < panels_for(head_dim); ++panel) {
-    const Corner at{panel * panel_features, tile.row + consumer * warpgroup_rows, tile.head,
-                    tile.sequence.batch()};
+    const Corner at{panel * panel_features, tile.head,
+                    tile.position + consumer * warpgroup_positions, tile.sequence.batch()};
     ptx::tma_load(slot.data + panel * warpgroup_rows * panel_row_bytes, params.q, at, slot.full());
   }
 }
@@ -26,7 +26,7 @@ FMHA_DEVICE void load_kv(KvRing& ring, const TensorMap& map, const Tile& tile, i
     Corner at{0, tile.key_at(key_tile) + row, kv_head, tile.sequence.batch()};
     if constexpr (paged) {
       // Beyond the sequence the table says nothing. Page -1 lies outside the tensor, and is zeros.
-      at.batch = at.position < tile.sequence.keys() ? tile.sequence.take_page(at.position) : -1;
+      at.batch = at.row < tile.sequence.keys() ? tile.sequence.take_page(at.row) : -1;
     }
     FMHA_UNROLL
     for (int panel = 0; panel < panels; ++panel) {
@@ -38,8 +38,8 @@ FMHA_DEVICE void load_kv(KvRing& ring, const TensorMap& map, const Tile& tile, i
 
 FMHA_DEVICE void produce(const Params& params) {
   KvRing ring = kv_ring();
-  for (int round = 0; job_in_round(round) < params.jobs; ++round) {
-    const Tile tile = tile_of(params, job_in_round(round));
+  for (int round = 0; job_in_round(params, round).index < params.jobs; ++round) {
+    const Tile tile = tile_of(params, job_in_round(params, round));
     const int kv_head = params.rules.group.quotient(tile.head);
     load_q(params, tile, 0, round);
     load_kv<head_dim>(ring, params.k, tile, kv_head, 0);

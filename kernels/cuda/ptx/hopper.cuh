@@ -59,7 +59,7 @@ FMHA_DEVICE void tma_load(u32 to, const TensorMap& map, Corner at, u32 barrier) 
   asm volatile(
       "cp.async.bulk.tensor.4d.shared::cluster.global.mbarrier::complete_tx::bytes"
       " [%0], [%1, {%2, %3, %4, %5}], [%6];" ::"r"(to),
-      "l"(&map), "r"(at.feature), "r"(at.position), "r"(at.head), "r"(at.batch), "r"(barrier)
+      "l"(&map), "r"(at.feature), "r"(at.row), "r"(at.plane), "r"(at.batch), "r"(barrier)
       : "memory");
 }
 
@@ -68,7 +68,7 @@ FMHA_DEVICE void tma_store(const TensorMap& map, Corner at, u32 from) {
   asm volatile(
       "cp.async.bulk.tensor.4d.global.shared::cta.bulk_group [%0, {%1, %2, %3, %4}], [%5];"
       "cp.async.bulk.commit_group;" ::"l"(&map),
-      "r"(at.feature), "r"(at.position), "r"(at.head), "r"(at.batch), "r"(from)
+      "r"(at.feature), "r"(at.row), "r"(at.plane), "r"(at.batch), "r"(from)
       : "memory");
 }
 

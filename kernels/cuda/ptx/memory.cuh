@@ -89,4 +89,14 @@ FMHA_DEVICE u32 take_ticket(u32* counter, u32 last) {
   return ticket;
 }
 
+/// The same, and what was written before an earlier ticket can be read after this one.
+FMHA_DEVICE u32 take_ordered_ticket(u32* counter, u32 last) {
+  u32 ticket;
+  asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
+               : "=r"(ticket)
+               : "l"(counter), "r"(last)
+               : "memory");
+  return ticket;
+}
+
 }  // namespace ptx

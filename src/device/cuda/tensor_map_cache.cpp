@@ -20,7 +20,7 @@ const EncodedTensorMap& TensorMapCache::get(const TensorView& tensor) {
 EncodedTensorMap TensorMapCache::encode(const TensorView& tensor) const {
   constexpr int uint16 = 1;
   constexpr int no_interleave = 0;
-  const int swizzle = swizzle_bytes_ == 128 ? 3 : swizzle_bytes_ / 32;
+  const int swizzle = box_.swizzle_bytes == 128 ? 3 : box_.swizzle_bytes / 32;
   constexpr int promote_128_bytes = 2;
   constexpr int fill_with_zeros = 0;
   // The driver counts dimensions from the innermost, and leaves out its stride.
@@ -30,8 +30,14 @@ EncodedTensorMap TensorMapCache::encode(const TensorView& tensor) const {
     sizes[i] = sizes_[3 - i];
     stride_bytes[i] = 2 * tensor.strides[3 - i];
   }
-  const std::array<unsigned, 4> box{static_cast<unsigned>(box_features_),
-                                    static_cast<unsigned>(box_rows_), 1, 1};
+  std::array<unsigned, 4> box{static_cast<unsigned>(box_.features),
+                              static_cast<unsigned>(box_.positions),
+                              static_cast<unsigned>(box_.heads.value_or(1)), 1};
+  if (box_.heads) {
+    std::swap(sizes[1], sizes[2]);
+    std::swap(stride_bytes[1], stride_bytes[2]);
+    std::swap(box[1], box[2]);
+  }
   const std::array<unsigned, 4> dense{1, 1, 1, 1};
   EncodedTensorMap map{};
   check(driver().encode_tensor_map(&map, uint16, 4, tensor.data, sizes.data(), &stride_bytes[1],

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "device/family.hpp"
 
@@ -10,16 +11,19 @@ struct alignas(64) EncodedTensorMap {
   std::array<std::byte, 128> bytes;
 };
 
-/// TMA descriptions of one 16-bit tensor of a kernel, by address and strides. A box is
-/// `box_features` features of `box_rows` positions. `swizzle_bytes` is 0, 32, 64 or 128.
+/// What one copy moves.
+struct Box {
+  int positions;
+  int features = 64;
+  int swizzle_bytes = 128;  ///< 0, 32, 64 or 128.
+  /// If given, a position's heads are adjacent rows, and a corner names the head before it.
+  std::optional<int> heads = std::nullopt;
+};
+
+/// TMA descriptions of one 16-bit tensor of a kernel, by address and strides.
 class TensorMapCache {
  public:
-  TensorMapCache(const TensorSpec& spec, int box_rows, int box_features = 64,
-                 int swizzle_bytes = 128)
-      : sizes_(spec.sizes),
-        box_rows_(box_rows),
-        box_features_(box_features),
-        swizzle_bytes_(swizzle_bytes) {}
+  TensorMapCache(const TensorSpec& spec, Box box) : sizes_(spec.sizes), box_(box) {}
 
   /// Valid until the next call.
   [[nodiscard]] const EncodedTensorMap& get(const TensorView& tensor);
@@ -34,9 +38,7 @@ class TensorMapCache {
   [[nodiscard]] EncodedTensorMap encode(const TensorView& tensor) const;
 
   Extents sizes_;
-  int box_rows_;
-  int box_features_;
-  int swizzle_bytes_;
+  Box box_;
   std::map<std::pair<void*, Extents>, EncodedTensorMap> maps_;
   CacheCounts counts_;
 };

@@ -167,17 +167,19 @@ Error cuTensorMapEncodeTiled(void* map, int type, unsigned rank, void* data,
                              const unsigned* box, const unsigned* element_strides, int interleave,
                              int swizzle, int /*l2_promotion*/, int fill) {
   const bool is_16_bit = type == 1 || type == 6 || type == 9;
-  if (!is_16_bit || rank != 4 || box[0] != 64 || box[2] != 1 || box[3] != 1 || sizes[0] % 8 != 0 ||
+  if (!is_16_bit || rank != 4 || box[0] != 64 || box[3] != 1 || sizes[0] % 8 != 0 ||
       interleave != 0 || swizzle != 3 || fill != 0) {
     return fail(not_supported, "only swizzled rows of 64 16-bit elements are emulated");
   }
   emulator::cuda::TensorDescription tensor{.data = static_cast<std::byte*>(data),
-                                           .box_rows = static_cast<int>(box[1])};
+                                           .box_rows = static_cast<int>(box[1]),
+                                           .box_planes = static_cast<int>(box[2])};
   bool valid = reinterpret_cast<std::uintptr_t>(map) % 64 == 0 &&
-               reinterpret_cast<std::uintptr_t>(data) % 16 == 0 && box[1] >= 1 && box[1] <= 256;
+               reinterpret_cast<std::uintptr_t>(data) % 16 == 0;
   for (unsigned i = 0; i < rank; ++i) {
     const std::uint64_t stride = i == 0 ? 2 : stride_bytes[i - 1];
     valid &= sizes[i] >= 1 && sizes[i] <= std::uint64_t{1} << 32 && element_strides[i] == 1;
+    valid &= box[i] >= 1 && box[i] <= 256;
     valid &= i == 0 || (stride % 16 == 0 && stride < std::uint64_t{1} << 40);
     tensor.sizes[i] = static_cast<std::int64_t>(sizes[i]);
     tensor.stride_bytes[i] = static_cast<std::int64_t>(stride);

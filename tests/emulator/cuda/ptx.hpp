@@ -64,6 +64,7 @@ u32 load_shared(u32 address);
 void store_shared(u32 address, u32 word);
 void store_shared(u32 address, u32 first, u32 second);
 u32 take_ticket(u32* counter, u32 last);
+inline u32 take_ordered_ticket(u32* counter, u32 last) { return take_ticket(counter, last); }
 
 template <int Words>
 void load_shared(u32 (&to)[Words], u32 address) {

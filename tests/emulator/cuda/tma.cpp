@@ -41,9 +41,10 @@ void for_each_chunk(const BoxCopy& copy, Visit visit) {
   constexpr int chunk_elements = chunk_bytes / 2;
   const auto& [tensor, corner, shared] = copy;
   for (int byte = 0; byte < tensor.box_bytes(); byte += chunk_bytes) {
+    const std::int64_t row = byte / tensor.row_bytes;
     const std::array<std::int64_t, 4> at{corner.feature + byte % tensor.row_bytes / 2,
-                                         std::int64_t{corner.position} + byte / tensor.row_bytes,
-                                         corner.head, corner.batch};
+                                         corner.row + row % tensor.box_rows,
+                                         corner.plane + row / tensor.box_rows, corner.batch};
     bool inside = at[0] + chunk_elements <= tensor.sizes[0];
     std::int64_t offset = 0;
     for (std::size_t i = 0; i < at.size(); ++i) {
