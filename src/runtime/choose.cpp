@@ -87,18 +87,23 @@ class Search {
     return winner.source_hash == family_of(winner)->source_hash();
   }
 
-  [[nodiscard]] bool is_feasible(const Result& winner) const {
+  /// What the task would run of a winner; nothing if that does not fit it.
+  [[nodiscard]] std::optional<Config> config_of(const Result& winner) const {
     const auto family = family_of(winner);
     const std::vector<std::string> parameters = family->parameters();
     for (const auto& [name, value] : winner.config) {
-      if (std::count(parameters.begin(), parameters.end(), name) == 0) return false;
+      if (std::count(parameters.begin(), parameters.end(), name) == 0) return std::nullopt;
     }
-    return !family->infeasible(task_, family->complete(task_, winner.config));
+    const Problem& tuned = winner.shape.problem;
+    const std::optional<Config> kept =
+        tuned == task_.problem ? winner.config : family->carry_over(task_, tuned, winner.config);
+    if (!kept) return std::nullopt;
+    const Config config = family->complete(task_, *kept);
+    return family->infeasible(task_, config) ? std::nullopt : std::optional(config);
   }
 
   [[nodiscard]] Choice choice_of(const Result& winner, std::string source) const {
-    const auto family = family_of(winner);
-    return {family, family->complete(task_, winner.config), std::move(source)};
+    return {family_of(winner), config_of(winner).value_or(Config{}), std::move(source)};
   }
 
   /// The nearest winner, among the candidate families, that passes `accept`.
@@ -161,7 +166,7 @@ Choice choose_config(const Task& task, const Families& families, const Store* st
         remark = " (a tuned config is stale; run fmha-tune again)";
         return false;
       }
-      if (search.is_feasible(winner)) return true;
+      if (search.config_of(winner)) return true;
       remark = " (a tuned config does not fit this shape)";
       return false;
     };
@@ -185,7 +190,7 @@ Choice choose_config(const Task& task, const Families& families, const Store* st
   if (const auto winner = search.find(
           shipped_stand_in(task.device.id, shipped),
           [&](const Query& query) { return find_match(shipped, query); },
-          [&](const Result& candidate) { return search.is_feasible(candidate); })) {
+          [&](const Result& candidate) { return search.config_of(candidate).has_value(); })) {
     if (!search.is_current(*winner)) remark += " (from an earlier version of the kernel)";
     return search.choice_of(*winner, "shipped" + remark + absent);
   }

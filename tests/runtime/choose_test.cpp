@@ -31,6 +31,12 @@ class TiledFamily : public Family {
   std::optional<std::string> infeasible(const Task& task, const Config& config) const override {
     return config.at("tile") > task.problem.seqlen_q ? std::optional("too long") : std::nullopt;
   }
+  std::optional<Config> carry_over(const Task& task, const Problem& tuned,
+                                   const Config& config) const override {
+    if (name_ != "wary") return config;
+    return task.problem.seqlen_q > 2 * tuned.seqlen_q ? std::nullopt
+                                                      : std::optional(Config{{"tile", 2}});
+  }
   std::unique_ptr<Kernel> load(const Task&, const Config&, std::string_view) const override {
     return nullptr;
   }
@@ -93,6 +99,13 @@ TEST_F(Choose, TakesTheNearestShapeAndSaysSo) {
   tune({winner("a", 64, 8)});
   tune({winner("a", 1024, 32)});
   EXPECT_EQ(chosen(of_length(900)), "a tile=32: tuned for a nearby shape");
+}
+
+TEST_F(Choose, LetsAFamilySayWhatCarriesOverToAnotherShape) {
+  shipped = {winner("wary", 64, 8)};
+  EXPECT_EQ(chosen(of_length(64), {"a", "wary"}), "wary tile=8: shipped");
+  EXPECT_EQ(chosen(of_length(128), {"a", "wary"}), "wary tile=2: shipped");
+  EXPECT_EQ(chosen(of_length(129), {"a", "wary"}), "a tile=1: default");
 }
 
 TEST_F(Choose, CarriesAWinnerOverToAnotherLayoutScaleAndPagingButNotMask) {
