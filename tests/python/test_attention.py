@@ -234,3 +234,17 @@ def test_a_plan_may_be_dropped_while_its_work_is_queued(queries):
     del plan
     assert torch.cuda.current_stream().query()
     assert_attends(o, q, k, v)
+
+
+@pytest.mark.gpu
+@needs_gpu
+def test_plans_for_many_lengths_share_their_workspaces():
+    k, v = torch.randn(2, 1, 8, 8192, 128, dtype=torch.float16, device="cuda")
+    q = torch.randn(1, 32, 128, 128, dtype=torch.float16, device="cuda")
+    calls = [(q[:, :, n:], k[:, :, n:], v[:, :, n:]) for n in range(100)]
+    free, _ = torch.cuda.mem_get_info()
+    plans = [fmha.Plan(*tensors, mask="causal", db="") for tensors in calls]
+    # Unshared, they would take over 2 GiB on Hopper.
+    assert free - torch.cuda.mem_get_info()[0] < 512 << 20
+    for n in (0, 99, 40, 0):
+        assert_attends(plans[n](*calls[n]), *calls[n], mask="causal")

@@ -70,7 +70,7 @@ class Producer {
   cuda::Function copy_;
 };
 
-/// Each family on a problem that suits it. cuda/decode splits the keys, to need a workspace.
+/// Each family on a problem that suits it. Those that can split the keys do, to need a workspace.
 class LibraryOnGpu : public testing::TestWithParam<const char*> {
  protected:
   void SetUp() override {
@@ -94,7 +94,8 @@ class LibraryOnGpu : public testing::TestWithParam<const char*> {
     if (const auto reason = family.unsupported({problem, info})) GTEST_SKIP() << *reason;
     const Scratch scratch;
     const std::string file = scratch.path("tuned.db");
-    store_winner(file, {problem, info}, family, decodes ? Config{{"splits", 4}} : Config{});
+    store_winner(file, {problem, info}, family,
+                 name == "cuda/mma" ? Config{} : Config{{"splits", 4}});
     plan = make_plan(problem, {.device = FMHA_DEVICE_CUDA, .database = file.c_str()});
     const std::string description = fmha_plan_describe(plan.get());
     ASSERT_TRUE(description.starts_with(name) && description.ends_with(": tuned")) << description;
