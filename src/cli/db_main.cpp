@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <iostream>
 
 #include "cli/db_commands.hpp"
@@ -10,10 +11,8 @@ using fmha::cli::DbOptions;
 constexpr int bad_input = 2;
 
 void add_db(CLI::App& command, DbOptions& options, const std::string& description) {
-  command.add_option("--db", options.db, description)
-      ->type_name("FILE")
-      ->envname("FMHA_DB")
-      ->capture_default_str();
+  command.add_option("--db", options.db, description + "; by default $FMHA_DB, else fmha.db")
+      ->type_name("FILE");
 }
 
 /// The first of the choices is the default.
@@ -41,6 +40,10 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   app.set_version_flag("--version", FMHA_VERSION);
   DbOptions options;
+  // With CLI11's envname, the commands that were not given would overwrite --db.
+  if (const char* named = std::getenv("FMHA_DB"); named != nullptr && *named != '\0') {
+    options.db = named;
+  }
   const std::string readable = "A database, or exported JSON";
   const std::vector<std::string> table_formats{"table", "json", "csv", "markdown"};
 

@@ -85,6 +85,17 @@ TEST_F(DbProgramTest, BadInputIsStatusTwoAndCreatesNothing) {
   EXPECT_FALSE(std::filesystem::exists(scratch.path("new.db")));
 }
 
+TEST_F(DbProgramTest, TheFlagOutranksTheEnvironmentInEveryCommand) {
+  for (const char* arguments :
+       {"query --shape b=4,h=8,s=1024,d=128 --db fmha.db", "export --db fmha.db",
+        "report --db fmha.db", "merge --db all.db fmha.db"}) {
+    EXPECT_EQ(run(arguments, "FMHA_DB=other.db"), 0) << arguments << ": " << err;
+  }
+  EXPECT_FALSE(std::filesystem::exists(scratch.path("other.db")));
+  EXPECT_EQ(run("merge all.db", "FMHA_DB=other.db"), 0);
+  EXPECT_TRUE(std::filesystem::exists(scratch.path("other.db")));
+}
+
 TEST_F(DbProgramTest, AnExportIsTheSameAfterAMerge) {
   crown(store, {tuned(16, 1.0 / 3, "op=geglu,rows=2,features=8")});
   crown(store, {tuned(16, 9, "heads=2,head_dim=64,seqlens_q=[3 5],softcap=30")});
