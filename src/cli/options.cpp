@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/output.hpp"
+#include "input/source.hpp"
 
 namespace fmha::cli {
 namespace {
@@ -14,7 +15,7 @@ CLI::Option* add_text(CLI::App& app, const char* name, const char* type, Text& t
 }
 
 CLI::Option* add_list(CLI::App& app, const char* name, const char* type,
-                      std::vector<std::string>& list, const char* description) {
+                      std::vector<std::string>& list, const std::string& description) {
   return app.add_option(name, list, description)->type_name(type);
 }
 
@@ -36,8 +37,9 @@ void add_model(CLI::App& app, CommonOptions& options) {
 void add_common(CLI::App& app, CommonOptions& options) {
   app.set_version_flag("--version", FMHA_VERSION);
   app.option_defaults()->group("Shapes");
-  add_list(app, "--shapes", "FILE", options.tables,
-           "A YAML, JSON or CSV table, or a shipped one: survey, ladder, prefill, decode");
+  add_list(
+      app, "--shapes", "FILE", options.tables,
+      "A YAML, JSON or CSV table, or a shipped one: " + input::shipped_names(shipped_tables()));
   add_list(app, "--shape", "k=v,k=v", options.shapes, "One shape");
   add_model(app, options);
   app.add_flag("--list-shapes", options.list_shapes, "Print the shapes, and run nothing");
@@ -92,7 +94,8 @@ Parsed<TuneOptions> parse_tune_options(int argc, char** argv) {
   app.add_flag("--all", options.all, "Print every point, not only the winners");
 
   app.option_defaults()->group("Searching");
-  app.add_option("--search", options.search, "A search space, or a shipped one: tiles, full")
+  app.add_option("--search", options.search,
+                 "A search space, or a shipped one: " + input::shipped_names(shipped_spaces()))
       ->type_name("FILE")
       ->capture_default_str();
   add_text(app, "--budget", "TIME", options.budget, "Stop after this long, as in 90s, 10m or 2h");

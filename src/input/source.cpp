@@ -92,7 +92,22 @@ std::string read_bytes(const std::string& name) {
   return bytes;
 }
 
+std::string_view file_name_of(const EmbeddedFile& file) {
+  return file.name.substr(file.name.rfind('/') + 1);
+}
+
+std::string_view stem_of(const EmbeddedFile& file) {
+  const std::string_view name = file_name_of(file);
+  return name.substr(0, name.rfind('.'));
+}
+
 }  // namespace
+
+std::string shipped_names(std::span<const EmbeddedFile> shipped) {
+  std::vector<std::string_view> stems(shipped.size());
+  std::transform(shipped.begin(), shipped.end(), stems.begin(), stem_of);
+  return join(stems);
+}
 
 std::string load_text(const std::string& name, std::span<const EmbeddedFile> shipped) {
   std::error_code unreadable;
@@ -100,14 +115,11 @@ std::string load_text(const std::string& name, std::span<const EmbeddedFile> shi
   const bool folder = type == fs::file_type::directory;
   if (type != fs::file_type::not_found && !folder) return decode(read_bytes(name));
 
-  std::vector<std::string_view> stems;
   for (const EmbeddedFile& file : shipped) {
-    const std::string_view file_name = file.name.substr(file.name.rfind('/') + 1);
-    stems.push_back(file_name.substr(0, file_name.rfind('.')));
-    if (name == file_name || name == stems.back()) return std::string(file.text);
+    if (name == file_name_of(file) || name == stem_of(file)) return std::string(file.text);
   }
   throw Refusal(0, std::string(folder ? "this is a folder" : "no such file") +
-                       "; give a file, or a shipped name: " + join(stems));
+                       "; give a file, or a shipped name: " + shipped_names(shipped));
 }
 
 bool is_utf8(std::string_view text) {

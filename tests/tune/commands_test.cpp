@@ -59,6 +59,15 @@ TEST_F(Commands, TheTilesSpaceGivesARowForEachOfItsPoints) {
   EXPECT_EQ(rows_of(tune + " --search tiles --all --warmup 0 --repeat 1").size(), 27U);
 }
 
+TEST_F(Commands, HelpNamesEveryShippedTableAndSpace) {
+  ASSERT_EQ(run("fmha-tune --help"), 0);
+  for (const char* folder : {FMHA_SOURCE_DIR "/shapes", FMHA_SOURCE_DIR "/search"}) {
+    for (const auto& file : std::filesystem::directory_iterator(folder)) {
+      EXPECT_THAT(out, ContainsRegex("a shipped one:.* " + file.path().stem().string()));
+    }
+  }
+}
+
 TEST_F(Commands, ATerminalGetsABarWithTheTimeLeft) {
   ASSERT_EQ(run("script -qec '" + tune + " --repeat 1' /dev/null"), 0) << err;
   EXPECT_THAT(out, ContainsRegex(R"(\[#+ +\] +[0-9]+%  0/1 shapes  [0-9]+:[0-9][0-9] left)"));
