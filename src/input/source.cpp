@@ -9,6 +9,7 @@
 #include <filesystem>
 #include <fstream>
 #include <memory>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <vector>
 
@@ -24,10 +25,10 @@ namespace fs = std::filesystem;
 using namespace std::string_view_literals;
 
 /// Absent if the bytes are not valid in `from`.
-std::optional<std::string> transcode(std::string bytes, const char* from, const char* to) {
-  iconv_t opened = iconv_open(to, from);
+std::optional<std::string> to_utf8(std::string bytes, const char* from) {
+  iconv_t opened = iconv_open("UTF-8", from);
   if (reinterpret_cast<std::intptr_t>(opened) == -1) {
-    throw Refusal(0, std::string("this system cannot convert ") + from + " text");
+    throw Refusal(0, std::string("this system cannot convert ") + from + " text; save it as UTF-8");
   }
   const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
   std::string text(bytes.size() * 4, '\0');
@@ -69,7 +70,7 @@ std::string plain_lines(std::string_view text) {
 
 std::string decode(const std::string& bytes) {
   const char* encoding = wide_encoding(bytes);
-  const auto text = encoding != nullptr ? transcode(bytes, encoding, "UTF-8") : bytes;
+  const auto text = encoding != nullptr ? to_utf8(bytes, encoding) : bytes;
   if (!text || text->find('\0') != std::string::npos) {
     throw Refusal(0, "this is not a text file; save it as UTF-8 (a spreadsheet as CSV)");
   }
@@ -122,8 +123,14 @@ std::string load_text(const std::string& name, std::span<const EmbeddedFile> shi
                        "; give a file, or a shipped name: " + shipped_names(shipped));
 }
 
+// Not with iconv, whose modules a slim container may lack.
 bool is_utf8(std::string_view text) {
-  return transcode(std::string(text), "UTF-8", "UTF-32LE").has_value();
+  try {
+    static_cast<void>(nlohmann::json(text).dump());
+    return true;
+  } catch (const nlohmann::json::type_error&) {
+    return false;
+  }
 }
 
 }  // namespace fmha::input

@@ -68,6 +68,16 @@ TEST_F(Commands, HelpNamesEveryShippedTableAndSpace) {
   }
 }
 
+TEST_F(Commands, Utf8NeedsNoneOfIconvsModules) {
+  // As in a slim container: glibc finds no module for UTF-32.
+  scratch.write("gconv-modules", "module INTERNAL UTF-32LE// absent 1\n");
+  ASSERT_NE(run("echo a | GCONV_PATH=$PWD iconv -f UTF-8 -t UTF-32LE"), 0);
+  scratch.write("table.csv", "label,heads,seqlen,head_dim\ncafé,1,8,64\n");
+  const string shapes = "--shapes table.csv --shape label=naïve,heads=2,seqlen=8,head_dim=64";
+  ASSERT_EQ(run("GCONV_PATH=$PWD fmha-tune --list-shapes " + shapes), 0) << err;
+  EXPECT_THAT(out, AllOf(HasSubstr("café"), HasSubstr("naïve")));
+}
+
 TEST_F(Commands, ATerminalGetsABarWithTheTimeLeft) {
   ASSERT_EQ(run("script -qec '" + tune + " --repeat 1' /dev/null"), 0) << err;
   EXPECT_THAT(out, ContainsRegex(R"(\[#+ +\] +[0-9]+%  0/1 shapes  [0-9]+:[0-9][0-9] left)"));
