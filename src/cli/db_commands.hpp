@@ -6,11 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "store/default_database.hpp"
+
 namespace fmha::cli {
 
 /// The command line. A command reads the members that it has flags for.
 struct DbOptions {
-  std::string db = "fmha.db";
+  std::string db = default_database();
   std::vector<std::string> files;
   std::string format;  ///< Empty for the command's default.
   std::string output;  ///< Empty for standard output.

@@ -1,5 +1,4 @@
 #include <CLI/CLI.hpp>
-#include <cstdlib>
 #include <iostream>
 
 #include "cli/db_commands.hpp"
@@ -10,6 +9,7 @@ using fmha::cli::DbOptions;
 
 constexpr int bad_input = 2;
 
+// With CLI11's envname, the commands that were not given would overwrite --db.
 void add_db(CLI::App& command, DbOptions& options, const std::string& description) {
   command.add_option("--db", options.db, description + "; by default $FMHA_DB, else fmha.db")
       ->type_name("FILE");
@@ -40,10 +40,6 @@ int run(int argc, char** argv) {
   app.require_subcommand(1);
   app.set_version_flag("--version", FMHA_VERSION);
   DbOptions options;
-  // With CLI11's envname, the commands that were not given would overwrite --db.
-  if (const char* named = std::getenv("FMHA_DB"); named != nullptr && *named != '\0') {
-    options.db = named;
-  }
   const std::string readable = "A database, or exported JSON";
   const std::vector<std::string> table_formats{"table", "json", "csv", "markdown"};
 

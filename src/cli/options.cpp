@@ -63,10 +63,8 @@ void add_common(CLI::App& app, CommonOptions& options) {
   app.add_option("--peak-tflops", options.peak_tflops, "The peak for % of peak")->type_name("X");
 
   app.option_defaults()->group("Results");
-  app.add_option("--db", options.db, "The database")
-      ->type_name("FILE")
-      ->envname("FMHA_DB")
-      ->capture_default_str();
+  app.add_option("--db", options.db, "The database; by default $FMHA_DB, else fmha.db")
+      ->type_name("FILE");
   const auto keep_format = [&options](const std::string& name) {
     options.format = from_name<Format>(name).value_or(Format::table);
   };

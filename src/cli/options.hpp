@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "report/report.hpp"
+#include "store/default_database.hpp"
 
 namespace fmha::cli {
 
@@ -24,7 +25,7 @@ struct CommonOptions {
   Text device;
   std::vector<std::string> kernels;
   std::vector<std::string> libraries;
-  std::string db = "fmha.db";
+  std::string db = default_database();
   Text warmup;
   Text repeat;
   bool flush_cache = false;

@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "device/backends.hpp"
 #include "device/cpu/cpu_device.hpp"
 #include "kernels/families.hpp"
+#include "store/default_database.hpp"
 
 namespace fmha {
 namespace {
@@ -55,9 +55,7 @@ Families usable_families(const Task& task, const std::optional<std::string>& wan
 }
 
 std::unique_ptr<Store> open_database(const std::optional<std::string>& named) {
-  const char* const from_environment = std::getenv("FMHA_DB");
-  const bool is_set = from_environment != nullptr && *from_environment != '\0';
-  const std::filesystem::path file = named.value_or(is_set ? from_environment : "fmha.db");
+  const std::filesystem::path file = named.value_or(default_database());
   if (file.empty() || (!named && !std::filesystem::exists(file))) return nullptr;
   return std::make_unique<Store>(Store::open_for_reading(file));
 }
