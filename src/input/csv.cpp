@@ -89,6 +89,30 @@ bool is_comment(const Row& row, const Row& header) {
   return row.cells[0].starts_with('#') && (lone || fold(header.cells[0]) != "label");
 }
 
+/// Refuses a spreadsheet's row of totals, which would often pass for a valid shape. The word alone
+/// is no proof, as a label may be any text.
+void require_no_total(const Row& row, const std::vector<double>& sums_above) {
+  const auto says_total = [](const std::string& cell) {
+    const std::string words = fold(cell);
+    return words.find("total") != std::string::npos || words.starts_with("sum");
+  };
+  if (std::none_of(row.cells.begin(), row.cells.end(), says_total)) return;
+  int sums = 0;
+  for (std::size_t i = 0; i < std::min(row.cells.size(), sums_above.size()); ++i) {
+    if (sums_above[i] > 0 && to_number(row.cells[i]) == sums_above[i]) ++sums;
+  }
+  if (sums < 2) return;
+  throw Refusal(
+      row.line,
+      "this row is the total of those above; delete it, or give it another label if it is a shape");
+}
+
+void add_to_sums(const Row& row, std::vector<double>& sums) {
+  for (std::size_t i = 0; i < std::min(row.cells.size(), sums.size()); ++i) {
+    sums[i] += to_number(row.cells[i]).value_or(0);
+  }
+}
+
 /// Drops the apostrophe with which our own CSV output keeps a cell from being taken for a formula.
 std::string unguarded(const std::string& cell) {
   const bool guarded = cell.starts_with('\'') && trim(cell.substr(1)).find_first_of("=+-@") == 0;
@@ -132,10 +156,14 @@ std::optional<Tree> parse_csv_table(std::string_view text) {
                   "double any quote in it");
   }
   Tree table{.kind = Tree::Kind::list};
+  std::vector<double> sums(header.row.cells.size());
   for (const Row& row : sheet.rows) {
     if (row.line < header.row.line) {
       require_title(row, header.row);
     } else if (row.cells != header.row.cells && !is_comment(row, header.row)) {
+      // After a single row, any value that repeats would count as a sum.
+      if (table.items.size() > 1) require_no_total(row, sums);
+      add_to_sums(row, sums);
       table.items.push_back(to_map(row, header.row));
     }
     // One row too many is enough for the table to be refused.

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <optional>
 
 #include "input/refusal.hpp"
 #include "input/words.hpp"
@@ -28,6 +27,10 @@ bool could_group(std::string_view text, char mark) {
          all_digits(text.substr(0, at)) && all_digits(text.substr(at + 1));
 }
 
+}  // namespace
+
+bool is_none(std::string_view text) { return is_one_of(text, {"", "none", "null", "n/a", "-"}); }
+
 std::optional<double> to_number(std::string_view written) {
   std::string text(trim(written));
   if (text.starts_with('+')) text.erase(0, 1);
@@ -39,10 +42,6 @@ std::optional<double> to_number(std::string_view written) {
   if (error != std::errc{} || stop != end || !std::isfinite(number)) return std::nullopt;
   return number;
 }
-
-}  // namespace
-
-bool is_none(std::string_view text) { return is_one_of(text, {"", "none", "null", "n/a", "-"}); }
 
 bool is_number(std::string_view text) { return to_number(text).has_value(); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "input/tree.hpp"
@@ -10,6 +11,7 @@ namespace fmha::input {
 /// Whether the text says "no value": nothing, "none", "null", "n/a" or "-".
 [[nodiscard]] bool is_none(std::string_view text);
 
+[[nodiscard]] std::optional<double> to_number(std::string_view written);
 [[nodiscard]] bool is_number(std::string_view text);
 
 // Each reads an entry's scalar as people and spreadsheets write it, or throws Refusal.

@@ -161,6 +161,17 @@ TEST(Table, CsvFaultsNameTheLineAndTheFix) {
                   {std::string("PK\3\4\0\0", 6), ": this is not a text file"}});
 }
 
+TEST(Table, ARowOfTotalsIsNoShape) {
+  const std::string rows = "label,h,s,d\na,8,512,64\nb,8,1024,64\n";
+  const std::string message = ":4: this row is the total of those above";
+  expect_refused("t.csv", {{rows + "Total,16,1536,128", message},
+                           {rows + "GRAND TOTAL:,16,1536,", message},
+                           {rows + "Sum,16.0,1536.0,128.0\nc,8,64,64", message}});
+  EXPECT_EQ(read("t.csv", rows + "total,16,2048,64").size(), 3);
+  EXPECT_EQ(read("t.csv", rows + "c,16,1536,128").size(), 3);
+  EXPECT_EQ(read("t.csv", "label,h,s,d\nhalf,8,512,64\ntotal,8,1024,64").size(), 2);
+}
+
 TEST(Table, IsRefusedAboveEachLimit) {
   std::string aliases = "- &a0 [1, 1]\n";
   for (int i = 1; i < 9; ++i) {
