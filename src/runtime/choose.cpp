@@ -151,11 +151,11 @@ class Search {
 
 Choice choose_config(const Task& task, const Families& families, const Store* store,
                      CacheMode cache, LoadMode load) {
-  return choose_config(task, families, store, cache, load, shipped_results());
+  return choose_config(task, families, store, cache, load, shipped_results);
 }
 
 Choice choose_config(const Task& task, const Families& families, const Store* store,
-                     CacheMode cache, LoadMode load, std::span<const Result> shipped) {
+                     CacheMode cache, LoadMode load, const ShippedResults& load_shipped) {
   const Search search(task, families, cache, load);
   std::string remark;
   std::string absent;
@@ -186,6 +186,7 @@ Choice choose_config(const Task& task, const Families& families, const Store* st
     }
   }
 
+  const std::span<const Result> shipped = load_shipped();
   // A user can tune again, but cannot renew what is shipped, so that outlives edits to a kernel.
   if (const auto winner = search.find(
           shipped_stand_in(task.device.id, shipped),

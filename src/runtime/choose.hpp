@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -23,9 +24,14 @@ struct Choice {
 [[nodiscard]] Choice choose_config(const Task& task, const Families& families, const Store* store,
                                    CacheMode cache, LoadMode load);
 
-/// The same, with `shipped` in place of the results that are compiled in.
+/// Gives the shipped results. It is called only if the store has no answer, as parsing them is
+/// slow.
+using ShippedResults = std::function<std::span<const Result>()>;
+
+/// The same, with `load_shipped` in place of the results that are compiled in.
 [[nodiscard]] Choice choose_config(const Task& task, const Families& families, const Store* store,
-                                   CacheMode cache, LoadMode load, std::span<const Result> shipped);
+                                   CacheMode cache, LoadMode load,
+                                   const ShippedResults& load_shipped);
 
 /// The last resort of choose_config().
 [[nodiscard]] Choice default_choice(const Task& task, const Families& families);

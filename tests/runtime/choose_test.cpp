@@ -74,7 +74,7 @@ class Choose : public testing::Test {
     Families families;
     for (const std::string& name : names) families.push_back(std::make_shared<TiledFamily>(name));
     const Choice choice = choose_config({problem, device}, families, &store, CacheMode::warm,
-                                        LoadMode::burst, shipped);
+                                        LoadMode::burst, [this] { return std::span(shipped); });
     return choice.family->name() + " " + config_text(choice.config) + ": " + choice.source;
   }
 
@@ -93,6 +93,24 @@ TEST_F(Choose, PrefersTheUsersWinnerToAShippedOne) {
   EXPECT_EQ(chosen(of_length(64)), "a tile=16: shipped");
   tune({winner("b", 64, 8)});
   EXPECT_EQ(chosen(of_length(64)), "b tile=8: tuned");
+}
+
+TEST_F(Choose, LeavesTheShippedResultsUnreadIfTheStoreAnswers) {
+  int reads = 0;
+  const auto source = [&] {
+    const auto load_shipped = [&] {
+      ++reads;
+      return std::span(shipped);
+    };
+    return choose_config({of_length(64), device}, {std::make_shared<TiledFamily>("a")}, &store,
+                         CacheMode::warm, LoadMode::burst, load_shipped)
+        .source;
+  };
+  EXPECT_EQ(source(), "default");
+  EXPECT_EQ(reads, 1);
+  tune({winner("a", 64, 8)});
+  EXPECT_EQ(source(), "tuned");
+  EXPECT_EQ(reads, 1);
 }
 
 TEST_F(Choose, TakesTheNearestShapeAndSaysSo) {
