@@ -46,6 +46,36 @@ TEST_F(UserKernel, TmaMapsFollowTheTensorsOfAColdCache) {
   EXPECT_EQ(verified(rows_of(command + shape + ",d=64")).at("user/attention_tma"), 2);
 }
 
+TEST_F(UserKernel, ASwizzledTmaMapPermutesEachRow) {
+  if (device.compute_capability < 90) GTEST_SKIP() << "the GPU has no TMA";
+  const string command = "fmha-tune --all --kernel kernel/attention_tma.yaml" + shape + ",d=64";
+  edit("kernel/attention_tma.yaml", "{tma: k,", "{tma: k, swizzle: 128,");
+  edit("kernel/attention_tma.cu", "alignas(128)", "alignas(1024)");
+  edit("kernel/attention_tma.cu", "row.attend(tiles[0][n], tiles[1][n]);", R"({
+    __half key[HEAD_DIM];
+    for (int i = 0; i < HEAD_DIM; ++i) key[i] = tiles[0][n][i ^ (n % 8 * 8)];
+    row.attend(key, tiles[1][n]);
+  })");
+  EXPECT_EQ(verified(rows_of(command)).at("user/attention_tma"), 2);
+}
+
+TEST_F(UserKernel, AManifestGetsItsClusterAndAZeroedWorkspace) {
+  if (device.compute_capability < 90) GTEST_SKIP() << "the GPU has no clusters";
+  edit(
+      "kernel/attention.yaml", "grid: [cdiv(seqlen_q, warps),",
+      "cluster: 2\nworkspace: 4 * seqlen_q * batch * heads\ngrid: [2 * cdiv(seqlen_q, 2 * warps),");
+  edit("kernel/attention.yaml", "float scale]", "float scale, workspace]");
+  edit("kernel/attention.cu", "float scale)", "float scale, int* marks)");
+  // A row is stored only if both are as the manifest says.
+  edit("kernel/attention.cu", "if (query < seqlen_q) row.store", R"(
+    if (query >= seqlen_q || __clusterSizeInBlocks() != 2) return;
+    int* const mark = marks + blockIdx.y * seqlen_q + query;
+    const bool was_zero = __any_sync(~0U, atomicAdd(mark, 1) == 0);
+    atomicSub(mark, 1);
+    if (was_zero) row.store)");
+  EXPECT_EQ(verified(rows_of(tune + ",d=64")).at("user/attention"), 5);
+}
+
 TEST_F(UserKernel, ALibraryThatUsesTheCudaRuntimeVerifies) {
   if (run("command -v nvcc") != 0) GTEST_SKIP() << "there is no nvcc";
   ASSERT_EQ(run("nvcc -std=c++20 -arch=native -shared -Xcompiler -fPIC -I'" FMHA_SOURCE_DIR
