@@ -1,11 +1,12 @@
 #!/usr/bin/env python3
 """Sets fmha-bench's kernel times beside those that CUPTI, through PyTorch's profiler, reports.
 
-Both run the tuned config with a warm cache. Prints a Markdown table.
+Both run the tuned config with a warm cache, in bursts of the same length. Prints a Markdown table.
 """
 
 import argparse
 import json
+import math
 import statistics
 import subprocess
 import sys
@@ -23,7 +24,9 @@ import fmha
 from compare_cpu import DTYPES, describe, print_row
 
 BURSTS = 10
-CALLS_A_BURST = 4
+# As in a sample of fmha-bench.
+BURST_US = 500
+MOST_CALLS = 128
 
 
 def profiled_us(row: dict[str, Any], db: str) -> float:
@@ -34,15 +37,16 @@ def profiled_us(row: dict[str, Any], db: str) -> float:
     q, k, v = (random("heads", "seqlen_q"), *(random("kv_heads", "seqlen_k") for _ in "kv"))
     plan = fmha.Plan(q, k, v, mask=row["mask"], db=db)
     out = plan(q, k, v)
+    calls = 1 + min(math.ceil(BURST_US / row["median_us"]), MOST_CALLS)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        for _ in range(CALLS_A_BURST):
+        for _ in range(calls):
             plan(q, k, v, out=out)
     with profile(activities=[ProfilerActivity.CUDA]) as profiler:
         for _ in range(BURSTS):
             graph.replay()
             torch.cuda.synchronize()
-            time.sleep(2e-6 * CALLS_A_BURST * row["median_us"])  # Keeps the power cap out.
+            time.sleep(2e-6 * calls * row["median_us"])  # Keeps the power cap out.
     kernels = [event for event in profiler.events() or [] if event.name == "attention"]
     return float(statistics.median(event.device_time for event in kernels))
 
