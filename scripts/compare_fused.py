@@ -27,7 +27,7 @@ from compare_cpu import print_row
 from fused_binary import Binary
 from gpu_answer import DTYPES, Inputs, Shape
 from gpu_peers import Variant
-from gpu_timing import Replay, Rotation, race_us
+from gpu_timing import Replay, Rotation, copies, race_us
 
 Row = dict[str, Any]
 PEER = "torch.compile"
@@ -56,16 +56,6 @@ def compiled(shape: Shape, mode: str) -> Callable[..., torch.Tensor]:
 def fill_compile_cache(mode: str, shape: Shape) -> None:
     with torch.no_grad():
         compiled(shape, mode)(*random_inputs(shape))
-
-
-def copies(shape: Shape) -> list[Variant]:
-    """The driver's copy and a kernel's, each reading and writing as many bytes as the op moves."""
-    source = torch.randn(max(shape["bytes"] // 8, 1), device="cuda")
-    target = torch.empty_like(source)
-    return [
-        Variant("copy", "memcpy", "bhsd", lambda *_: target.copy_(source)),
-        Variant("copy", "kernel", "bhsd", lambda *_: torch.mul(source, 1, out=target)),
-    ]
 
 
 def bench(options: argparse.Namespace, *arguments: str) -> list[Row]:
@@ -97,7 +87,7 @@ def measure(options: argparse.Namespace, fused: Row, separate: Row) -> dict[str,
     for one in contenders:
         if not ((one.attend(*inputs) - expected).abs() <= allowed).all():
             sys.exit(f"{fused['op']}, {fused['rows']} rows: the output of {one.name} is wrong")
-    pilots = [Replay(one, rotation, calls=1) for one in contenders + copies(fused)]
+    pilots = [Replay(one, rotation, calls=1) for one in contenders + copies(fused["bytes"])]
     times = race_us(pilots, rotation, options.rounds, sustained=False)
     return {variant.name: time_us for variant, time_us in times.items()}
 

@@ -24,7 +24,7 @@ import fmha
 from compare_cpu import describe, print_row
 from gpu_answer import Answer, Shape, random_inputs, sinks_of
 from gpu_peers import PEERS, Variant, is_installed, variants_of
-from gpu_timing import Replay, Rotation, race_us
+from gpu_timing import Replay, Rotation, copy_gbps, race_us
 
 Row = dict[str, Any]
 OURS = "ours"
@@ -176,6 +176,9 @@ def main() -> int:
     print("the ratio is the fastest peer's time over ours; - marks a shape that one cannot run,")
     print("and † a peer whose output is outside the tolerance.")
     with torch.no_grad(), torch.cuda.stream(torch.cuda.Stream()):
+        report["copy_gbps"] = copy_gbps(options.rounds, options.sustained)
+        print(f"A large copy reads and writes {report['copy_gbps']:.0f} GB/s.")
+        torch.cuda.empty_cache()
         for table, shapes in tables.items():
             report["tables"].append(compare(options, table, shapes))
             if options.json:

@@ -18,6 +18,7 @@ FAR_BEHIND = 4
 FEW_ROUNDS = 3
 SUSTAINED_WARM_UP_S = 0.4
 SUSTAINED_SAMPLE_S = 0.04
+LARGE_COPY_BYTES = 2**31
 
 
 class Rotation:
@@ -124,3 +125,21 @@ def race_us(
         if pilot.variant in best:
             times |= interleaved_us([pilot], FEW_ROUNDS, sustained=False)
     return times
+
+
+def copies(moved_bytes: int) -> list[Variant]:
+    """The driver's copy and a kernel's, each reading and writing so many bytes in all."""
+    source = torch.randn(max(moved_bytes // 8, 1), device="cuda")
+    target = torch.empty_like(source)
+    return [
+        Variant("copy", "memcpy", "bhsd", lambda *_: target.copy_(source)),
+        Variant("copy", "kernel", "bhsd", lambda *_: torch.mul(source, 1, out=target)),
+    ]
+
+
+def copy_gbps(rounds: int, sustained: bool) -> float:
+    """The memory's bandwidth, as the faster of two copies that dwarf the cache reaches it."""
+    unused = torch.empty(1, 1, 1, 1, device="cuda")
+    rotation = Rotation((unused, unused, unused), LARGE_COPY_BYTES, cold=False)
+    pilots = [Replay(one, rotation, calls=1) for one in copies(LARGE_COPY_BYTES)]
+    return LARGE_COPY_BYTES / 1e3 / min(race_us(pilots, rotation, rounds, sustained).values())
