@@ -21,8 +21,23 @@ class Shipped : public testing::TestWithParam<std::string> {
  protected:
   Shipped() { device.id.name = GetParam(); }
 
-  Choice chosen(const Problem& problem, CacheMode cache, const Families& families) const {
-    return choose_config({problem, device}, families, nullptr, cache, LoadMode::burst);
+  Choice chosen(const Problem& problem, CacheMode cache, LoadMode load,
+                const Families& families) const {
+    return choose_config({problem, device}, families, nullptr, cache, load);
+  }
+
+  void expect_overall_winners(const std::string& table, CacheMode cache, LoadMode load) const {
+    for (const Shape& shape : read_shape_table(table)) {
+      SCOPED_TRACE(problem_key(shape.problem));
+      // An export lists a problem's overall winner first.
+      const auto winner = std::find_if(winners.begin(), winners.end(), [&](const Result& one) {
+        return one.shape.problem == shape.problem && one.cache == cache && one.load == load;
+      });
+      ASSERT_NE(winner, winners.end());
+      const Choice choice = chosen(shape.problem, cache, load, shipped_families());
+      EXPECT_EQ(choice.family->name(), winner->kernel);
+      EXPECT_EQ(choice.config, winner->config);
+    }
   }
 
   DeviceInfo device = cuda::describe_architecture("sm_90");
@@ -38,28 +53,20 @@ TEST_P(Shipped, EachFamilyRunsItsWinnerAsItWasMeasured) {
     SCOPED_TRACE(winner.kernel + " " + problem_key(winner.shape.problem));
     Families family = shipped_families();
     std::erase_if(family, [&](const auto& one) { return one->name() != winner.kernel; });
-    const Choice choice = chosen(winner.shape.problem, winner.cache, family);
+    const Choice choice = chosen(winner.shape.problem, winner.cache, winner.load, family);
     EXPECT_THAT(choice.source, StartsWith("shipped"));
     EXPECT_EQ(choice.config, winner.config);
   }
 }
 
-TEST_P(Shipped, EveryShapeOfTheAttentionTablesGetsItsOverallWinner) {
-  for (const std::string table :
-       {"survey", "ladder", "prefill", "chunked", "decode", "models-prefill", "models-decode"}) {
-    const CacheMode cache = table.ends_with("decode") ? CacheMode::cold : CacheMode::warm;
-    for (const Shape& shape : read_shape_table(table)) {
-      SCOPED_TRACE(problem_key(shape.problem));
-      // An export lists a problem's overall winner first.
-      const auto winner = std::find_if(winners.begin(), winners.end(), [&](const Result& one) {
-        return one.shape.problem == shape.problem && one.cache == cache;
-      });
-      ASSERT_NE(winner, winners.end());
-      const Choice choice = chosen(shape.problem, cache, shipped_families());
-      EXPECT_EQ(choice.family->name(), winner->kernel);
-      EXPECT_EQ(choice.config, winner->config);
-    }
+TEST_P(Shipped, EveryShapeOfTheTablesGetsItsOverallWinner) {
+  for (const char* table : {"survey", "ladder", "prefill", "chunked", "models-prefill", "fused"}) {
+    expect_overall_winners(table, CacheMode::warm, LoadMode::burst);
   }
+  for (const char* table : {"decode", "models-decode"}) {
+    expect_overall_winners(table, CacheMode::cold, LoadMode::burst);
+  }
+  expect_overall_winners("survey", CacheMode::warm, LoadMode::sustained);
 }
 
 }  // namespace
