@@ -11,10 +11,11 @@ cd "$(dirname "$0")/.."
 
 build_packages=(g++ cmake ninja-build libcli11-dev libcsv-dev libeigen3-dev libfmt-dev libhwy-dev
   libjs-chart.js libmuparser-dev libsqlite3-dev libyaml-cpp-dev nlohmann-json3-dev)
-test_packages=(libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev pkg-config)
+test_packages=(libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev pkg-config
+  sqlite3)
 lint_packages=(clang-format clang-tidy libomp-dev python3-venv shellcheck)
-system_packages=(chromium dpkg-dev file git munge slurm-client slurmctld slurmd sqlite3)
-python_tools=("mypy~=2.5.0" "ruff~=0.17.8" numpy pytest "torch~=2.11.0")
+system_packages=(chromium dpkg-dev file git munge slurm-client slurmctld slurmd)
+python_tools=("mypy~=2.5.0" "ruff~=0.17.8" numpy "torch~=2.11.0")
 
 install_packages() {
   if ! command -v apt-get >/dev/null; then
@@ -90,4 +91,5 @@ esac
 install_packages "${packages[@]}"
 if [[ $level != build ]] || has_library 'libcuda\.so\.1'; then has_nvrtc || install_nvrtc; fi
 if [[ $level != build ]]; then has_hiprtc || install_hiprtc; fi
+if [[ $level != build ]]; then install_python pytest; fi
 if [[ $level == ci ]]; then install_python "${python_tools[@]}"; fi

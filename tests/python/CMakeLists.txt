@@ -1,5 +1,5 @@
 # Give -DPython3_EXECUTABLE, or activate the environment, to name a Python with PyTorch and pytest.
-if(NOT Python3_EXECUTABLE AND EXISTS ${PROJECT_BINARY_DIR}/venv/bin/pytest)
+if(NOT Python3_EXECUTABLE AND EXISTS ${PROJECT_BINARY_DIR}/venv/bin/torchrun)
   set(Python3_EXECUTABLE ${PROJECT_BINARY_DIR}/venv/bin/python)  # From scripts/setup.sh.
 endif()
 find_package(Python3 COMPONENTS Interpreter)

@@ -1,0 +1,129 @@
+/* libfmha: attention with the tuned kernel for each shape, on the caller's memory and stream.
+ *
+ * Make a plan for a problem once, then run it as often as needed.
+ *
+ * Each struct starts with its own size. Zero the struct, set `size` to its sizeof, and fill in what
+ * is needed: zero always means "the default" or "not used". Later releases only add fields at the
+ * end, so a program keeps working with a newer library, and with an older one for as long as it
+ * leaves the newer fields zero.
+ */
+#ifndef FMHA_ATTENTION_H
+#define FMHA_ATTENTION_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum fmha_status {
+  FMHA_OK = 0,
+  FMHA_INVALID_ARGUMENT = 1,
+  FMHA_UNSUPPORTED = 2,     /* No kernel runs this problem on this device. */
+  FMHA_DATABASE_ERROR = 3,  /* The database cannot be read. */
+  FMHA_MISSING_LIBRARY = 4, /* The GPU's driver or compiler is not installed. */
+  FMHA_RUNTIME_ERROR = 5    /* The device, its compiler or an allocation failed. */
+} fmha_status;
+
+enum { FMHA_DTYPE_FP16 = 0, FMHA_DTYPE_BF16 = 1 };
+/* CAUSAL aligns the last query with the last key; CAUSAL_TOP_LEFT the first with the first. */
+enum { FMHA_MASK_NONE = 0, FMHA_MASK_CAUSAL = 1, FMHA_MASK_CAUSAL_TOP_LEFT = 2 };
+enum { FMHA_LAYOUT_BHSD = 0, FMHA_LAYOUT_BSHD = 1 };
+enum { FMHA_RAGGED_Q = 1, FMHA_RAGGED_K = 2 };
+enum { FMHA_DEVICE_CPU = 0, FMHA_DEVICE_CUDA = 1, FMHA_DEVICE_HIP = 2 };
+
+/* What is computed. The fields are the keys of a shape table. */
+typedef struct fmha_problem {
+  size_t size;
+  int32_t dtype;  /* FMHA_DTYPE_* */
+  int32_t mask;   /* FMHA_MASK_* */
+  int32_t layout; /* FMHA_LAYOUT_*. It only picks among tuned configs; the strides say what is. */
+  int32_t sinks;  /* Not 0: each head has a sink. */
+  int64_t batch;  /* 0: 1. */
+  int64_t heads;
+  int64_t kv_heads; /* 0: heads. */
+  int64_t seqlen_q;
+  int64_t seqlen_k; /* 0: seqlen_q. */
+  int64_t head_dim;
+  int64_t head_dim_v; /* 0: head_dim. */
+  int64_t window;     /* The keys that a query sees, itself included. */
+  double scale;       /* 0: 1 / sqrt(head_dim). */
+  double softcap;
+  int64_t page_size; /* Not 0: k and v are pools of pages of this many keys. */
+  int32_t ragged;    /* FMHA_RAGGED_* or both: a call reads each sequence's length from its tensors.
+                        seqlen_q or seqlen_k is then the most that a length can be. */
+  int32_t lse;       /* Not 0: a call also writes each row's log-sum-exp. */
+} fmha_problem;
+
+/* Where a plan runs, and how its config is chosen. */
+typedef struct fmha_options {
+  size_t size;
+  int32_t device;       /* FMHA_DEVICE_* */
+  int32_t device_index; /* A GPU's number. The plan lives in its primary context. */
+  const char* database; /* NULL: $FMHA_DB, else fmha.db, if that file exists. "": none. */
+  const char* kernel;   /* One family, as "cuda/hopper". NULL: any. */
+  int32_t flush_cache;  /* Not 0: prefer the config tuned with --flush-cache. */
+  int32_t sustained;    /* Not 0: prefer the config tuned with --sustained. */
+} fmha_options;
+
+/* Elements from one batch, head or position to the next. A row's features are adjacent. */
+typedef struct fmha_strides {
+  int64_t batch;
+  int64_t head;
+  int64_t position;
+} fmha_strides;
+
+/* One call's memory, on the plan's device. On a GPU, each row of q, k, v and o must start on a
+ * multiple of 16 bytes. The output must not overlap an input. */
+typedef struct fmha_tensors {
+  size_t size;
+  const void* q;
+  const void* k;
+  const void* v;
+  void* o;
+  fmha_strides q_strides;
+  fmha_strides k_strides;
+  fmha_strides v_strides;
+  fmha_strides o_strides;
+
+  /* The rest are given if the problem has the feature, and are zero if not. */
+  const float* sinks; /* One a head. */
+  float* lse;         /* Dense: batch, heads, seqlen_q. */
+  /* One a sequence, read when the kernel runs. A length out of range is clamped. */
+  const int32_t* seqlens_q;
+  const int32_t* seqlens_k;
+  /* A row a sequence, of seqlen_k / page_size pages rounded up. The batch stride of k and v leads
+   * from one page to the next. An entry out of range stands for the last page. */
+  const int32_t* page_table;
+  int64_t page_table_stride; /* Entries from one row to the next. 0: the length of a row. */
+  int64_t pages;             /* In k, and in v. */
+} fmha_tensors;
+
+typedef struct fmha_plan fmha_plan;
+
+/* Chooses the config, and compiles and loads its kernel. `options` may be NULL. On failure, *plan
+ * is NULL. */
+fmha_status fmha_plan_create(const fmha_problem* problem, const fmha_options* options,
+                             fmha_plan** plan);
+
+/* On a GPU, queues the work on `stream` (a cudaStream_t or CUstream), which may be capturing a
+ * graph. On the CPU, `stream` is NULL and the work is done on return. Any number of threads,
+ * streams and graphs may share a plan. */
+fmha_status fmha_plan_run(fmha_plan* plan, const fmha_tensors* tensors, void* stream);
+
+/* For a person: the family, its config, and where that came from. It lives as long as the plan. */
+const char* fmha_plan_describe(const fmha_plan* plan);
+
+/* The plan's queued work must have finished, and no graph that captured it may be launched again.
+ * NULL is allowed. */
+void fmha_plan_destroy(fmha_plan* plan);
+
+/* Why this thread's latest failing call failed. It is valid until the thread's next failure. */
+const char* fmha_last_error(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
