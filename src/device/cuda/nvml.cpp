@@ -20,8 +20,7 @@ const std::optional<Nvml>& nvml() {
   static const std::optional<Nvml> loaded = []() -> std::optional<Nvml> {
     try {
       Nvml api;
-      if (api.init() != 0) return std::nullopt;
-      return api;
+      return api.init() == 0 ? std::optional(api) : std::nullopt;
     } catch (const MissingLibrary&) {
       return std::nullopt;
     }
@@ -30,11 +29,12 @@ const std::optional<Nvml>& nvml() {
 }
 
 std::string describe_throttle(unsigned long long reasons) {
+  enum Throttle { application = 0x02, power_cap = 0x04, thermal = 0x60, hardware = 0x88 };
+  const std::array names{std::pair{power_cap, "power cap"}, std::pair{thermal, "thermal"},
+                         std::pair{hardware, "hardware slowdown"},
+                         std::pair{application, "application clocks"}};
   std::string text;
-  for (const auto& [bits, name] : {std::pair{0x04U, "power cap"},
-                                   {0x60U, "thermal"},
-                                   {0x88U, "hardware slowdown"},
-                                   {0x02U, "application clocks"}}) {
+  for (const auto& [bits, name] : names) {
     if ((reasons & bits) != 0) text.append(text.empty() ? "" : ", ").append(name);
   }
   return text;
