@@ -10,7 +10,14 @@ struct Entry {
   void (*call)(const void* const* parameters);
   int most_threads;  ///< From the launch bounds.
   int least_blocks;
+  unsigned (*parameter_bytes)(int index);  ///< 0 after the last.
 };
+
+template <typename... Parameters>
+unsigned bytes_of(void (*)(Parameters...), int index) {
+  constexpr unsigned sizes[]{sizeof(Parameters)..., 0};
+  return sizes[index];
+}
 
 template <typename... Parameters>
 void call_with(void (*kernel)(Parameters...), const void* const* addresses) {
@@ -29,4 +36,4 @@ void call_with(void (*kernel)(Parameters...), const void* const* addresses) {
 #define FMHA_EXPORT_KERNEL(name, threads, blocks)                                                  \
   extern "C" __attribute__((visibility("default"))) const fmha::emulator::Entry emulated_##name{   \
       [](const void* const* parameters) { fmha::emulator::call_with(name, parameters); }, threads, \
-      blocks};
+      blocks, [](int index) { return fmha::emulator::bytes_of(name, index); }};

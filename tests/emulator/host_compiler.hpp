@@ -15,7 +15,7 @@ struct InstructionSet {
 
 /// Compiles a GPU program, unchanged, with the compiler that built the tests. Returns the path of a
 /// shared library with an Entry for each FMHA_KERNEL in the first file. Libraries are kept in the
-/// build folder and used again. Throws CompileError.
+/// user's cache and used again. Throws CompileError.
 [[nodiscard]] std::string compile_for_host(Program program, const InstructionSet& instructions);
 
 }  // namespace fmha::emulator

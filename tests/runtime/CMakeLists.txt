@@ -8,6 +8,12 @@ set_source_files_properties(from_c.c PROPERTIES COMPILE_OPTIONS "-std=c99;-pedan
 fmha_test(library_gpu SOURCES library_gpu_test.cpp LABEL gpu
           LIBRARIES fmha_attention fmha_kernels fmha_reference fmha_store)
 
+fmha_test(library_emulated SOURCES library_emulated_test.cpp
+          LIBRARIES fmha_attention fmha_emulated_cuda fmha_emulator Threads::Threads)
+target_compile_definitions(library_emulated_test
+                           PRIVATE FMHA_EMULATED_NVRTC="$<TARGET_FILE:fmha_emulated_nvrtc>")
+add_dependencies(library_emulated_test fmha_emulated_nvrtc fmha-db fmha-tune)
+
 add_test(NAME Library.ExportsOnlyItsCFunctions
          COMMAND ${CMAKE_NM} --dynamic --defined-only $<TARGET_FILE:fmha_attention>)
 set_tests_properties(Library.ExportsOnlyItsCFunctions PROPERTIES LABELS host

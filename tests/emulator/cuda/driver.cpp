@@ -1,6 +1,6 @@
 // A test double of libcuda.so.1, so that the families' own host code loads and launches their
-// kernels. A module's image is the path that compile_for_host() returned. It has no events and no
-// graphs, so nothing can be timed on it.
+// kernels. A module's image is the path that compile_for_host() returned. It has no events, so
+// nothing can be timed on it. streams.cpp has its context, memory, streams and graphs.
 
 #include "device/cuda/driver.hpp"
 
@@ -9,11 +9,13 @@
 #include <cstring>
 #include <list>
 
+#include "tests/emulator/cuda/streams.hpp"
 #include "tests/emulator/cuda/tensor_map.hpp"
 #include "tests/emulator/entry.hpp"
 #include "tests/emulator/lanes.hpp"
 
 namespace emulator = fmha::emulator;
+using emulator::cuda::fail;
 using fmha::cuda::Error;
 using fmha::cuda::Handle;
 
@@ -22,7 +24,6 @@ namespace {
 constexpr Error invalid_value = 1;
 constexpr Error invalid_image = 200;
 constexpr Error not_found = 500;
-constexpr Error launch_failed = 719;
 constexpr Error not_supported = 801;
 
 // A Hopper GPU, but so small that test shapes take several rounds and overflow its L2 cache.
@@ -47,10 +48,36 @@ std::string& last_message() {
   return message;
 }
 
-Error fail(Error error, std::string message) {
-  last_message() = std::move(message);
-  return error;
-}
+/// A launch's parameters, copied as the driver copies them.
+class Parameters {
+ public:
+  Parameters(const emulator::Entry& entry, const void* const* given) {
+    for (int i = 0; entry.parameter_bytes(i) > 0; ++i) {
+      const unsigned bytes = entry.parameter_bytes(i);
+      std::vector<Line>& copy = copies_.emplace_back((bytes + sizeof(Line) - 1) / sizeof(Line));
+      addresses_.push_back(std::memcpy(copy.data(), given[i], bytes));
+    }
+  }
+
+  [[nodiscard]] const void* const* addresses() const { return addresses_.data(); }
+
+  /// Whatever could be a pointer.
+  [[nodiscard]] std::vector<const void*> words() const {
+    std::vector<const void*> all;
+    for (const std::vector<Line>& copy : copies_) {
+      for (const Line& line : copy) all.insert(all.end(), line.words.begin(), line.words.end());
+    }
+    return all;
+  }
+
+ private:
+  struct alignas(64) Line {
+    std::array<const void*, 8> words;
+  };
+
+  std::list<std::vector<Line>> copies_;
+  std::vector<const void*> addresses_;
+};
 
 template <typename Value>
 Error answer(Value* to, Value value) {
@@ -59,6 +86,11 @@ Error answer(Value* to, Value value) {
 }
 
 }  // namespace
+
+Error emulator::cuda::fail(Error error, std::string message) {
+  last_message() = std::move(message);
+  return error;
+}
 
 extern "C" {
 
@@ -69,7 +101,7 @@ Error cuGetErrorString(Error /*error*/, const char** text) {
 Error cuDriverGetVersion(int* version) { return answer(version, 13000); }
 Error cuDeviceGetCount(int* count) { return answer(count, 1); }
 Error cuDeviceTotalMem_v2(std::size_t* bytes, int /*device*/) {
-  return answer(bytes, std::size_t{1} << 30);
+  return answer(bytes, emulator::cuda::memory_bytes);
 }
 
 Error cuDeviceGetName(char* name, int size, int /*device*/) {
@@ -96,12 +128,14 @@ Error cuDeviceGetAttribute(int* value, fmha::cuda::DeviceAttribute attribute, in
 }
 
 Error cuModuleLoadData(Handle* module, const void* image) {
+  if (const Error error = emulator::cuda::check_resource_call("loading a module")) return error;
   void* library = dlopen(static_cast<const char*>(image), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) return fail(invalid_image, dlerror());
   return answer<Handle>(module, new Module{{library, dlclose}});
 }
 
 Error cuModuleUnload(Handle module) {
+  if (const Error error = emulator::cuda::check_resource_call("unloading a module")) return error;
   delete static_cast<Module*>(module);
   return 0;
 }
@@ -149,17 +183,16 @@ Error cuLaunchKernelEx(const fmha::cuda::LaunchConfig* config, Handle handle,
   if (config->shared_bytes > most_shared_bytes) {
     return fail(invalid_value, "the kernel has not asked for that much shared memory");
   }
-  try {
-    emulator::run({.blocks = grid[0],
-                   .threads = static_cast<int>(block[0]),
+  const auto copy = std::make_shared<const Parameters>(entry, parameters);
+  const auto kernel = [call = entry.call, copy, config = *config, cluster] {
+    emulator::run({.blocks = config.grid[0],
+                   .threads = static_cast<int>(config.block[0]),
                    .shared_base = reserved_shared_bytes,
-                   .shared_bytes = config->shared_bytes,
+                   .shared_bytes = config.shared_bytes,
                    .cluster = static_cast<int>(cluster)},
-                  [call = entry.call, parameters] { call(parameters); });
-  } catch (const emulator::Fault& fault) {
-    return fail(launch_failed, fault.what());
-  }
-  return 0;
+                  [&] { call(copy->addresses()); });
+  };
+  return emulator::cuda::enqueue(config->stream, kernel, copy->words());
 }
 
 Error cuTensorMapEncodeTiled(void* map, int type, unsigned rank, void* data,
@@ -193,26 +226,11 @@ Error cuTensorMapEncodeTiled(void* map, int type, unsigned rank, void* data,
 #define FMHA_NOT_EMULATED(name) \
   Error name() { return fail(not_supported, #name " is not emulated"); }
 FMHA_NOT_EMULATED(cuDeviceGetPCIBusId)
-FMHA_NOT_EMULATED(cuDevicePrimaryCtxRetain)
-FMHA_NOT_EMULATED(cuDevicePrimaryCtxRelease_v2)
-FMHA_NOT_EMULATED(cuCtxSetCurrent)
-FMHA_NOT_EMULATED(cuMemAlloc_v2)
-FMHA_NOT_EMULATED(cuMemFree_v2)
 FMHA_NOT_EMULATED(cuMemcpyAsync)
-FMHA_NOT_EMULATED(cuMemsetD8Async)
-FMHA_NOT_EMULATED(cuStreamCreate)
-FMHA_NOT_EMULATED(cuStreamDestroy_v2)
-FMHA_NOT_EMULATED(cuStreamSynchronize)
 FMHA_NOT_EMULATED(cuEventCreate)
 FMHA_NOT_EMULATED(cuEventDestroy_v2)
 FMHA_NOT_EMULATED(cuEventRecordWithFlags)
 FMHA_NOT_EMULATED(cuEventElapsedTime)
-FMHA_NOT_EMULATED(cuStreamBeginCapture_v2)
-FMHA_NOT_EMULATED(cuStreamEndCapture)
-FMHA_NOT_EMULATED(cuGraphDestroy)
-FMHA_NOT_EMULATED(cuGraphInstantiateWithFlags)
 FMHA_NOT_EMULATED(cuGraphUpload)
-FMHA_NOT_EMULATED(cuGraphLaunch)
-FMHA_NOT_EMULATED(cuGraphExecDestroy)
 
 }  // extern "C"

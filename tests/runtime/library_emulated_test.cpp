@@ -1,0 +1,311 @@
+// libfmha's CUDA path under the emulator: what docs/library.md says that a call may rely on.
+
+#include <fmha/attention.h>
+#include <gtest/gtest.h>
+
+#include <bit>
+#include <cmath>
+#include <list>
+#include <random>
+#include <thread>
+
+#include "tests/emulator/cuda/streams.hpp"
+#include "tests/emulator/memory.hpp"
+#include "tests/support/scratch.hpp"
+
+namespace fmha::test {
+namespace {
+
+using Handle = std::shared_ptr<void>;
+using Plan = std::shared_ptr<fmha_plan>;
+
+constexpr int queries = 3;
+constexpr int keys = 200;
+constexpr int dim = 64;
+
+void succeed(int error) {
+  const char* text = "";
+  cuGetErrorString(error, &text);
+  if (error != 0) throw std::runtime_error(text);
+}
+
+Handle make_stream() {
+  void* stream = nullptr;
+  succeed(cuStreamCreate(&stream, 0));
+  return {stream, cuStreamDestroy_v2};
+}
+
+Handle capture(const Handle& stream, const std::function<void()>& work) {
+  void* handle = nullptr;
+  succeed(cuStreamBeginCapture_v2(stream.get(), 0));
+  work();
+  succeed(cuStreamEndCapture(stream.get(), &handle));
+  const Handle graph(handle, cuGraphDestroy);
+  succeed(cuGraphInstantiateWithFlags(&handle, graph.get(), 0));
+  return {handle, cuGraphExecDestroy};
+}
+
+std::size_t allocated_bytes() {
+  std::size_t free_bytes = 0;
+  std::size_t total_bytes = 0;
+  succeed(cuMemGetInfo_v2(&free_bytes, &total_bytes));
+  return total_bytes - free_bytes;
+}
+
+/// One head of bf16 attention, on inputs of its own, whose length is read on the device.
+class Call {
+ public:
+  explicit Call(unsigned seed) {
+    std::mt19937 random(seed);
+    std::uniform_real_distribution<float> value(-2, 2);
+    for (Tensor* tensor : {&memory_.q, &memory_.k, &memory_.v}) {
+      for (auto& bits : *tensor) bits = std::bit_cast<std::uint32_t>(value(random)) >> 16;
+    }
+  }
+
+  void set_length(int length) { memory_.length = length; }
+
+  void run(const Plan& plan, const Handle& stream) {
+    const fmha_strides dense{0, 0, dim};
+    fmha_tensors tensors{sizeof(tensors), &memory_.q, &memory_.k, &memory_.v, &memory_.o,
+                         dense,           dense,      dense,      dense};
+    tensors.seqlens_k = &memory_.length;
+    EXPECT_EQ(fmha_plan_run(plan.get(), &tensors, stream.get()), FMHA_OK) << fmha_last_error();
+  }
+
+  [[nodiscard]] bool has_output() const { return memory_.o != Tensor{}; }
+
+  /// Also clears the output.
+  testing::AssertionResult is_right() {
+    const Tensor o = std::exchange(memory_.o, {});
+    for (int query = 0; query < queries; ++query) {
+      const std::array<double, dim> expected = attend(query);
+      for (int d = 0; d < dim; ++d) {
+        if (std::abs(at(o, query, d) - expected[d]) < 0.02) continue;
+        return testing::AssertionFailure() << "o[" << query << ", " << d << "] is "
+                                           << at(o, query, d) << ", not " << expected[d];
+      }
+    }
+    return testing::AssertionSuccess();
+  }
+
+ private:
+  using Tensor = std::array<std::uint16_t, keys * dim>;
+
+  static double at(const Tensor& tensor, int row, int d) {
+    return std::bit_cast<float>(std::uint32_t{tensor[row * dim + d]} << 16);
+  }
+
+  [[nodiscard]] std::array<double, dim> attend(int query) const {
+    std::array<double, dim> output{};
+    double sum = 0;
+    for (int key = 0; key < memory_.length; ++key) {
+      double score = 0;
+      for (int d = 0; d < dim; ++d) score += at(memory_.q, query, d) * at(memory_.k, key, d);
+      const double weight = std::exp(score / std::sqrt(dim));
+      sum += weight;
+      for (int d = 0; d < dim; ++d) output[d] += weight * at(memory_.v, key, d);
+    }
+    for (double& value : output) value /= sum;
+    return output;
+  }
+
+  struct alignas(16) {
+    Tensor q, k, v, o;
+    std::int32_t length = keys;
+  } memory_{};
+  emulator::Mapping mapping_ =
+      emulator::map_global(&memory_, sizeof(memory_), emulator::Access::write);
+};
+
+/// The parameter is a family, whose winner in the database splits the keys and so needs a
+/// workspace.
+class EmulatedLibrary : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    setenv("FMHA_NVRTC", FMHA_EMULATED_NVRTC, 1);
+    setenv("FMHA_CACHE_DIR", scratch_.path("cache").c_str(), 1);
+    scratch_.write("space.yaml", GetParam() == "decode"
+                                     ? "{cluster: 0, splits: 3, tile_m: 16, tile_n: 64}"
+                                     : "{splits: 2, stages: 2, tile_m: 64, tile_n: 32}");
+    // Nothing can be timed here, so a row that was only compiled is passed off as the winner.
+    const std::string setting = "cd '" + scratch_.path("") + "' && PATH='" FMHA_BIN_DIR "':$PATH";
+    const std::string script = setting + " && kernel=cuda/" + GetParam() + R"sh(
+      fmha-tune --kernel $kernel --search space.yaml --compile-only --arch sm_90 --format json \
+          --shape 'heads=1,seqlen_q=3,seqlens_k=[200],head_dim=64,dtype=bf16' |
+        sed -e 's/"compiled"/"ok"/' -e 's/"device": "sm_90"/"device": "lane emulator"/' \
+          -e 's/"units": 132/"units": 3/' >winner.json && fmha-db merge --db fmha.db winner.json)sh";
+    ASSERT_EQ(std::system(script.c_str()), 0);
+  }
+
+  void TearDown() override {
+    unsigned flags = 0;
+    int is_active = 1;
+    succeed(cuDevicePrimaryCtxGetState(0, &flags, &is_active));
+    EXPECT_FALSE(is_active) << "the last plan must release the context";
+    EXPECT_EQ(allocated_bytes(), 0) << "the last plan must free the workspaces";
+  }
+
+  [[nodiscard]] Plan make_plan() const {
+    const fmha_problem problem{.size = sizeof(problem),
+                               .dtype = FMHA_DTYPE_BF16,
+                               .heads = 1,
+                               .seqlen_q = queries,
+                               .seqlen_k = keys,
+                               .head_dim = dim,
+                               .ragged = FMHA_RAGGED_K};
+    const fmha_options options{sizeof(options), FMHA_DEVICE_CUDA, 0, database_.c_str()};
+    fmha_plan* plan = nullptr;
+    if (fmha_plan_create(&problem, &options, &plan) != FMHA_OK) {
+      throw std::runtime_error(fmha_last_error());
+    }
+    EXPECT_PRED_FORMAT2(testing::IsSubstring, "cuda/" + GetParam(), fmha_plan_describe(plan));
+    EXPECT_GT(allocated_bytes(), 0) << fmha_plan_describe(plan);
+    return {plan, fmha_plan_destroy};
+  }
+
+ private:
+  Scratch scratch_;
+  std::string database_ = scratch_.path("fmha.db");
+};
+INSTANTIATE_TEST_SUITE_P(, EmulatedLibrary, testing::Values("decode", "hopper"),
+                         [](const auto& info) { return info.param; });
+
+TEST_P(EmulatedLibrary, ACallQueuesOnItsStreamAndDoesNotWait) {
+  const Plan plan = make_plan();
+  const Handle stream = make_stream();
+  Call first(1);
+  Call second(2);
+  first.run(plan, stream);
+  second.run(plan, stream);
+  EXPECT_FALSE(first.has_output());
+  succeed(cuStreamSynchronize(stream.get()));
+  EXPECT_TRUE(first.is_right());
+  EXPECT_TRUE(second.is_right());
+
+  first.run(plan, nullptr);
+  EXPECT_TRUE(first.is_right());
+}
+
+TEST_P(EmulatedLibrary, EachStreamKeepsAWorkspaceOfWhichThreeAreReady) {
+  const Plan plan = make_plan();
+  const std::size_t workspace_bytes = allocated_bytes() / 3;
+  std::list<std::pair<Handle, Call>> calls;
+  for (std::size_t streams = 1; streams <= 5; ++streams) {
+    auto& [stream, call] = calls.emplace_back(make_stream(), streams);
+    call.run(plan, stream);
+    call.run(plan, stream);
+    EXPECT_EQ(allocated_bytes(), std::max<std::size_t>(streams, 3) * workspace_bytes);
+  }
+  for (auto& [stream, call] : calls) {
+    succeed(cuStreamSynchronize(stream.get()));
+    EXPECT_TRUE(call.is_right());
+  }
+}
+
+TEST_P(EmulatedLibrary, AGraphReadsTheLengthAtEachLaunch) {
+  const Plan plan = make_plan();
+  const Handle stream = make_stream();
+  Call call(1);
+  const Handle graph = capture(stream, [&] { call.run(plan, stream); });
+  succeed(cuStreamSynchronize(stream.get()));
+  EXPECT_FALSE(call.has_output());
+  for (const int length : {keys, 1, 77}) {
+    call.set_length(length);
+    succeed(cuGraphLaunch(graph.get(), stream.get()));
+    succeed(cuStreamSynchronize(stream.get()));
+    EXPECT_TRUE(call.is_right()) << length << " keys";
+  }
+}
+
+TEST_P(EmulatedLibrary, GraphsOfOneStreamRunBesideItAndEachOther) {
+  const Plan plan = make_plan();
+  const Handle captured = make_stream();
+  std::list<std::pair<Handle, Call>> calls;
+  calls.emplace_back(captured, 0).second.run(plan, captured);
+  // The later ones find no spare workspace, and so allocate during their capture.
+  for (int seed = 1; seed <= 4; ++seed) {
+    Call& call = calls.emplace_back(make_stream(), seed).second;
+    const Handle graph = capture(captured, [&] { call.run(plan, captured); });
+    succeed(cuGraphLaunch(graph.get(), calls.back().first.get()));
+  }
+  for (auto& [stream, call] : calls) {
+    succeed(cuStreamSynchronize(stream.get()));
+    EXPECT_TRUE(call.is_right());
+  }
+}
+
+TEST_P(EmulatedLibrary, PlansComeAndGoDuringACapture) {
+  const Handle stream = make_stream();
+  Call call(1);
+  Plan plan;
+  const Handle graph = capture(stream, [&] {
+    make_plan().reset();
+    plan = make_plan();
+    call.run(plan, stream);
+  });
+  succeed(cuGraphLaunch(graph.get(), nullptr));
+  EXPECT_TRUE(call.is_right());
+}
+
+TEST_P(EmulatedLibrary, PlansOfAFamilyShareWorkspacesUntilTheLastEnds) {
+  Plan first = make_plan();
+  const std::size_t bytes = allocated_bytes();
+  const Plan second = make_plan();
+  EXPECT_EQ(allocated_bytes(), bytes);
+  Call call(1);
+  for (const Plan& plan : {first, second}) {
+    call.run(plan, nullptr);
+    EXPECT_TRUE(call.is_right());
+  }
+  first.reset();
+  EXPECT_EQ(allocated_bytes(), bytes);
+  call.run(second, nullptr);
+  EXPECT_TRUE(call.is_right());
+}
+
+TEST_P(EmulatedLibrary, TheCallersContextAndCaptureModeStayAsTheyAre) {
+  int callers_context = 0;
+  int mode = 1;
+  succeed(cuCtxSetCurrent(&callers_context));
+  succeed(cuThreadExchangeStreamCaptureMode(&mode));
+  Call call(1);
+  call.run(make_plan(), nullptr);
+  EXPECT_TRUE(call.is_right());
+
+  void* current = nullptr;
+  succeed(cuCtxGetCurrent(&current));
+  succeed(cuCtxSetCurrent(nullptr));
+  succeed(cuThreadExchangeStreamCaptureMode(&mode));
+  EXPECT_EQ(current, &callers_context);
+  EXPECT_EQ(mode, 1);
+}
+
+TEST_P(EmulatedLibrary, ThreadsWithoutAContextShareAPlan) {
+  const Plan plan = make_plan();
+  std::list<Call> calls;
+  for (int seed = 0; seed < 4; ++seed) calls.emplace_back(seed);
+  std::list<std::jthread> threads;
+  for (Call& call : calls) {
+    threads.emplace_back([&] {
+      const Handle stream = make_stream();
+      call.run(plan, stream);
+      EXPECT_EQ(cuStreamSynchronize(stream.get()), 0);
+      EXPECT_TRUE(call.is_right());
+    });
+  }
+}
+
+TEST_P(EmulatedLibrary, ALaunchThatFailsIsARuntimeError) {
+  alignas(16) std::array<std::uint16_t, keys * dim> host{};
+  alignas(16) std::array<std::uint16_t, queries * dim> output{};
+  const std::int32_t length = keys;
+  const fmha_strides dense{0, 0, dim};
+  fmha_tensors tensors{sizeof(tensors), &host, &host, &host, &output, dense, dense, dense, dense};
+  tensors.seqlens_k = &length;
+  EXPECT_EQ(fmha_plan_run(make_plan().get(), &tensors, nullptr), FMHA_RUNTIME_ERROR);
+  EXPECT_PRED_FORMAT2(testing::IsSubstring, "outside the global memory", fmha_last_error());
+}
+
+}  // namespace
+}  // namespace fmha::test
