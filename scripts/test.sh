@@ -10,6 +10,9 @@ generator=(-G Ninja)
 cmake -S . -B build "${generator[@]}" -DFMHA_BUILD_TESTS=ON
 cmake --build build --parallel "$(nproc)"
 
+# The emulator's compiled kernels; ccache trims its own.
+find "${XDG_CACHE_HOME:-$HOME/.cache}/fmha-tests/kernels" -type f -atime +14 -delete 2>/dev/null || true
+
 (($#)) || set -- --label-exclude system
 # Some tests run tuners side by side; OpenMP threads that spin would starve each other.
 export OMP_WAIT_POLICY=passive
