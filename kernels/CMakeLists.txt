@@ -1,7 +1,7 @@
 fmha_library(parameters SOURCES parameters.cpp PUBLIC fmha_device PRIVATE fmt::fmt)
 add_subdirectory(cpu)
 add_subdirectory(cuda)
-add_subdirectory(cudnn)
+add_subdirectory(peers/cudnn)
 add_subdirectory(hip)
 add_subdirectory(fused)
 fmha_library(kernels SOURCES families.cpp

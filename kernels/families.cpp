@@ -4,9 +4,9 @@
 #include "kernels/cuda/decode/family.hpp"
 #include "kernels/cuda/hopper/family.hpp"
 #include "kernels/cuda/mma/family.hpp"
-#include "kernels/cudnn/family.hpp"
 #include "kernels/fused/family.hpp"
 #include "kernels/hip/families.hpp"
+#include "kernels/peers/cudnn/family.hpp"
 
 namespace fmha {
 

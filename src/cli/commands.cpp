@@ -5,17 +5,17 @@
 
 #include <algorithm>
 
+#include "bench/once.hpp"
 #include "cli/output.hpp"
 #include "cli/setup.hpp"
 #include "cli/user_kernels.hpp"
 #include "cli/values.hpp"
 #include "device/backends.hpp"
 #include "input/shapes.hpp"
+#include "trial/work.hpp"
 #include "tune/compile_only.hpp"
-#include "tune/fleet.hpp"
-#include "tune/once.hpp"
-#include "tune/shard.hpp"
-#include "tune/worker.hpp"
+#include "tune/multi_device.hpp"
+#include "worker/server.hpp"
 
 namespace fmha::cli {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "cli/options.hpp"
 #include "input/space.hpp"
-#include "tune/entry.hpp"
-#include "tune/progress.hpp"
+#include "trial/candidate.hpp"
+#include "trial/progress.hpp"
 
 namespace fmha::cli {
 

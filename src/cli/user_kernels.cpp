@@ -7,8 +7,8 @@
 #include "cli/values.hpp"
 #include "input/words.hpp"
 #include "problem/error.hpp"
-#include "tune/library_family.hpp"
 #include "user/manifest_family.hpp"
+#include "worker/library_family.hpp"
 
 namespace fmha::cli {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "runtime/choose.hpp"
+#include "select/choose.hpp"
 
 namespace fmha {
 

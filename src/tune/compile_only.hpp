@@ -1,7 +1,7 @@
 #pragma once
 
-#include "tune/plan.hpp"
-#include "tune/progress.hpp"
+#include "trial/progress.hpp"
+#include "tune/search_state.hpp"
 
 namespace fmha {
 

@@ -4,15 +4,15 @@
 #include <map>
 
 #include "problem/keys.hpp"
-#include "tune/fixture_supply.hpp"
-#include "tune/shard.hpp"
-#include "tune/wording.hpp"
+#include "trial/reference_prefetcher.hpp"
+#include "trial/wording.hpp"
+#include "trial/work.hpp"
 
 namespace fmha {
 namespace {
 
 /// A problem that the table names once or more.
-struct Stop {
+struct Item {
   const Shape* shape;
   bool needs_device = false;
   bool has_answer = false;
@@ -25,30 +25,29 @@ class Sweep {
       : conditions_(conditions),
         search_(search),
         services_(services),
-        supply_(conditions),
-        rig_(conditions, services.pool, services.progress) {}
+        references_(conditions),
+        runner_(conditions, services.pool, services.progress) {}
 
-  void run(std::vector<Stop*> stops, bool keep_rows) {
+  void run(std::vector<Item*> items, bool keep_rows) {
     if (conditions_.deadline) {
-      std::stable_sort(stops.begin(), stops.end(), [](const Stop* a, const Stop* b) {
+      std::stable_sort(items.begin(), items.end(), [](const Item* a, const Item* b) {
         return work_of(a->shape->problem) < work_of(b->shape->problem);
       });
       // Every shape gets one verified config before any gets a second.
-      look_ahead(stops, true);
-      std::vector<Stop*> unanswered = stops;
-      std::erase_if(unanswered, [](const Stop* stop) { return stop->has_answer; });
-      look_ahead(stops, false);
+      look_ahead(items, true);
+      std::vector<Item*> unanswered = items;
+      std::erase_if(unanswered, [](const Item* item) { return item->has_answer; });
+      look_ahead(items, false);
       for (auto at = unanswered.begin(); at != unanswered.end(); ++at) {
-        visit({at, unanswered.end()}, [&](Tournament& tournament) { find_answer(tournament); });
+        visit({at, unanswered.end()}, [&](ShapeSearch& search) { find_answer(search); });
       }
     } else {
-      look_ahead(stops, false);
+      look_ahead(items, false);
     }
-    for (auto at = stops.begin(); at != stops.end(); ++at) {
+    for (auto at = items.begin(); at != items.end(); ++at) {
       double work_left = (*at)->needs_device ? work_of((*at)->shape->problem) : 0;
       Outcome& outcome = (*at)->outcome;
-      outcome =
-          visit({at, stops.end()}, [&](Tournament& tournament) { play(tournament, work_left); });
+      outcome = visit({at, items.end()}, [&](ShapeSearch& search) { try_all(search, work_left); });
       if (!keep_rows) outcome.rows = std::vector<Result>();
       services_.progress.advance(work_left);
       services_.progress.finish_shape(
@@ -58,71 +57,72 @@ class Sweep {
   }
 
  private:
-  [[nodiscard]] Tournament tournament_at(const Stop& stop) const {
-    return {make_plan(*stop.shape, conditions_, search_, services_.store), search_,
+  [[nodiscard]] ShapeSearch search_of(const Item& item) const {
+    return {load_search_state(*item.shape, conditions_, search_, services_.store), search_,
             services_.store};
   }
 
-  /// Finds out what there is to do, and sets the compilers going. Plans are not kept: a large table
-  /// would hold too many.
-  void look_ahead(const std::vector<Stop*>& stops, bool first_config_only) {
+  /// Finds out what there is to do, and sets the compilers going. States are not kept: a large
+  /// table would hold too many.
+  void look_ahead(const std::vector<Item*>& items, bool first_config_only) {
     double work = 0;
-    for (Stop* stop : stops) {
-      Tournament tournament = tournament_at(*stop);
-      stop->needs_device = !tournament.is_settled();
-      stop->has_answer = !stop->needs_device || tournament.has_verified_entry();
-      if (stop->needs_device) work += work_of(stop->shape->problem);
-      Field field =
-          first_config_only ? tournament.likeliest_first(conditions_.device) : tournament.pending();
-      if (first_config_only && field.size() > 1) field.resize(1);
-      for (const Entry* entry : field) start_compiling(*entry, conditions_, services_.pool);
+    for (Item* item : items) {
+      ShapeSearch search = search_of(*item);
+      item->needs_device = !search.is_settled();
+      item->has_answer = !item->needs_device || search.has_verified_candidate();
+      if (item->needs_device) work += work_of(item->shape->problem);
+      Candidates group =
+          first_config_only ? search.likeliest_first(conditions_.device) : search.pending();
+      if (first_config_only && group.size() > 1) group.resize(1);
+      for (const Candidate* candidate : group)
+        start_compiling(*candidate, conditions_, services_.pool);
     }
-    if (!first_config_only) services_.progress.expect(static_cast<int>(stops.size()), work);
+    if (!first_config_only) services_.progress.expect(static_cast<int>(items.size()), work);
   }
 
-  /// Has `work` done on the first stop's tournament, with its fixture mounted.
+  /// Has `work` done on the first item's search, with its reference mounted.
   template <typename Work>
-  Outcome visit(std::span<Stop* const> stops, const Work& work) {
-    Tournament tournament = tournament_at(*stops.front());
-    if (is_out_of_time_ || tournament.is_settled()) return tournament.conclude();
+  Outcome visit(std::span<Item* const> items, const Work& work) {
+    ShapeSearch search = search_of(*items.front());
+    if (is_out_of_time_ || search.is_settled()) return search.conclude();
     try {
-      rig_.mount(services_.progress.during(
-          Phase::reference, [&] { return supply_.take(stops.front()->shape->problem); }));
-      const auto next = std::find_if(stops.begin() + 1, stops.end(),
-                                     [](const Stop* stop) { return stop->needs_device; });
-      if (next != stops.end()) supply_.prepare((*next)->shape->problem);
-      work(tournament);
+      runner_.mount(services_.progress.during(
+          Phase::reference, [&] { return references_.take(items.front()->shape->problem); }));
+      const auto next = std::find_if(items.begin() + 1, items.end(),
+                                     [](const Item* item) { return item->needs_device; });
+      if (next != items.end()) references_.prepare((*next)->shape->problem);
+      work(search);
     } catch (const OutOfTime&) {
       is_out_of_time_ = true;
       services_.progress.say("The budget is spent. Run the same command to go on.");
     }
-    rig_.mount(nullptr);
-    return tournament.conclude();
+    runner_.mount(nullptr);
+    return search.conclude();
   }
 
-  void find_answer(Tournament& tournament) {
-    for (Entry* entry : tournament.likeliest_first(conditions_.device)) {
-      if (!tournament.has_verified_entry()) tournament.try_entry(rig_, *entry);
+  void find_answer(ShapeSearch& search) {
+    for (Candidate* candidate : search.likeliest_first(conditions_.device)) {
+      if (!search.has_verified_candidate()) search.try_candidate(runner_, *candidate);
     }
   }
 
-  void play(Tournament& tournament, double& work_left) {
+  void try_all(ShapeSearch& search, double& work_left) {
     constexpr double share_of_first_tries = 0.7;
-    const Field field = tournament.pending();
-    const double step = share_of_first_tries * work_left / std::max<double>(field.size(), 1);
-    for (Entry* entry : field) {
-      tournament.try_entry(rig_, *entry);
+    const Candidates group = search.pending();
+    const double step = share_of_first_tries * work_left / std::max<double>(group.size(), 1);
+    for (Candidate* candidate : group) {
+      search.try_candidate(runner_, *candidate);
       services_.progress.advance(step);
       work_left -= step;
     }
-    tournament.decide(rig_);
+    search.decide(runner_);
   }
 
   const Conditions& conditions_;
   const Search& search_;
   Services services_;
-  FixtureSupply supply_;
-  Rig rig_;
+  ReferencePrefetcher references_;
+  TrialRunner runner_;
   bool is_out_of_time_ = false;
 };
 
@@ -136,13 +136,13 @@ void present(Result& row, const Shape& shape, const Conditions& conditions) {
 
 std::vector<Outcome> sweep(std::span<const Shape> shapes, const Conditions& conditions,
                            const Search& search, Services services, bool keep_rows) {
-  std::map<std::string, Stop> by_problem;
-  std::vector<Stop*> stops;
+  std::map<std::string, Item> by_problem;
+  std::vector<Item*> items;
   for (const Shape& shape : shapes) {
-    const auto [place, is_new] = by_problem.try_emplace(problem_key(shape.problem), Stop{&shape});
-    if (is_new) stops.push_back(&place->second);
+    const auto [place, is_new] = by_problem.try_emplace(problem_key(shape.problem), Item{&shape});
+    if (is_new) items.push_back(&place->second);
   }
-  Sweep(conditions, search, services).run(stops, keep_rows);
+  Sweep(conditions, search, services).run(items, keep_rows);
 
   std::vector<Outcome> outcomes;
   for (const Shape& shape : shapes) {

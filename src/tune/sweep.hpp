@@ -2,16 +2,9 @@
 
 #include <span>
 
-#include "tune/tournament.hpp"
+#include "tune/shape_search.hpp"
 
 namespace fmha {
-
-/// What the devices of a run share.
-struct Services {
-  Store& store;
-  CompilePool& pool;
-  Progress& progress;
-};
 
 /// Tunes the shapes on one device, measuring only what the database lacks. Gives an outcome a
 /// shape, in their order; `Outcome::rows` is filled only with `keep_rows`.

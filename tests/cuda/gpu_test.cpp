@@ -30,7 +30,7 @@ TEST_F(Gpu, EveryFamilyVerifiesWithMoreThan2To31ElementsInK) {
       "batch=66,heads=8,seqlen_q=2,seqlen_k=32771,head_dim=128,dtype=bf16,mask=causal");
   ASSERT_GT(tensors_of(problem)[tensor_k].elements(), std::int64_t{1} << 31);
   const Task task{problem, rig_.info};
-  if (Testbed::bytes_for(task, 1, CacheMode::warm) > rig_.info.memory_bytes * 9 / 10) {
+  if (Measurer::bytes_for(task, 1, CacheMode::warm) > rig_.info.memory_bytes * 9 / 10) {
     GTEST_SKIP() << "the GPU's memory is too small";
   }
   std::vector<HostProblem> inputs;

@@ -67,7 +67,7 @@ TEST_P(Kernels, HaveNoneOfTheKnownFaults) {
     inputs.push_back(inputs_of(fault));
     Trial trial(rig_, std::move(inputs));
     LoadedKernel loaded = trial.load(*family_, {});
-    const std::string bytes = trial.testbed().outputs(loaded)[tensor_o];
+    const std::string bytes = trial.measurer().outputs(loaded)[tensor_o];
     const HostProblem result(fault.problem);
     std::memcpy(result.elements(tensor_o), bytes.data(), bytes.size());
     EXPECT_EQ(first_mistake(fault, result.values(tensor_o)), "");
@@ -79,7 +79,7 @@ TEST_P(Kernels, HaveNoneOfTheKnownFaults) {
 TEST_P(Kernels, EncodeEachTensorMapOnce) {
   Trial trial(rig_, parse_problem_key("heads=1,seqlen_q=1,seqlen_k=1,head_dim=64"));
   LoadedKernel loaded = trial.load(*family_, {});
-  for (int round = 0; round < 3; ++round) trial.testbed().verify(loaded);
+  for (int round = 0; round < 3; ++round) trial.measurer().verify(loaded);
   // Two sets of inputs, of four tensors each.
   const int maps = GetParam() == "hopper" ? 8 : 0;
   EXPECT_EQ(loaded.kernel->tensor_map_counts().misses, maps);

@@ -17,8 +17,8 @@ std::vector<HostProblem> normal_and_sharp(const Problem& problem) {
 Trial::Trial(const Rig& rig, std::vector<HostProblem> inputs)
     : rig_(rig),
       inputs_(std::move(inputs)),
-      testbed_(*rig.device, inputs_.front().problem(), make_cases(), CacheMode::warm,
-               LoadMode::burst) {}
+      measurer_(*rig.device, inputs_.front().problem(), make_cases(), CacheMode::warm,
+                LoadMode::burst) {}
 
 Trial::Trial(const Rig& rig, const Problem& problem) : Trial(rig, normal_and_sharp(problem)) {}
 
@@ -54,7 +54,7 @@ std::string Trial::failure_of(const Family& family, const Config& given,
                               const std::function<void(Program&)>& edit) {
   try {
     LoadedKernel loaded = load(family, given, edit);
-    testbed_.verify(loaded);
+    measurer_.verify(loaded);
     return "";
   } catch (const std::exception& error) {
     const Problem& problem = inputs_.front().problem();

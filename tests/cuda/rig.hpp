@@ -5,7 +5,7 @@
 
 #include <gtest/gtest.h>
 
-#include "measure/testbed.hpp"
+#include "measure/measurer.hpp"
 #include "tests/cuda/families.hpp"
 #include "tests/support/host_problem.hpp"
 
@@ -38,7 +38,7 @@ class Trial {
   /// `edit` may change the program before it is compiled. Throws if the config is infeasible.
   [[nodiscard]] LoadedKernel load(const Family& family, const Config& given,
                                   const std::function<void(Program&)>& edit = {}) const;
-  [[nodiscard]] Testbed& testbed() { return testbed_; }
+  [[nodiscard]] Measurer& measurer() { return measurer_; }
 
   /// What goes wrong when the kernel is loaded and verified, in words; empty if nothing does.
   [[nodiscard]] std::string failure_of(const Family& family, const Config& given,
@@ -50,7 +50,7 @@ class Trial {
   const Rig& rig_;
   std::vector<HostProblem> inputs_;
   std::vector<std::vector<Answer>> answers_;
-  Testbed testbed_;
+  Measurer measurer_;
 };
 
 /// Skips the test if there is no rig.

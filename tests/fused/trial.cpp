@@ -1,7 +1,7 @@
 #include "tests/fused/trial.hpp"
 
 #include "kernels/fused/family.hpp"
-#include "measure/testbed.hpp"
+#include "measure/measurer.hpp"
 #include "problem/keys.hpp"
 #include "tests/support/host_problem.hpp"
 
@@ -55,9 +55,9 @@ std::string failure_of(const std::string& name, const FusedCase& line, Device& d
     }
   }
   try {
-    Testbed testbed(device, problem, cases, CacheMode::warm, LoadMode::burst);
+    Measurer measurer(device, problem, cases, CacheMode::warm, LoadMode::burst);
     LoadedKernel loaded(device, load(*family, task, config));
-    testbed.verify(loaded);
+    measurer.verify(loaded);
     return "";
   } catch (const std::exception& error) {
     return where + error.what();

@@ -141,7 +141,7 @@ TEST_P(EmulatedAmd, KernelsHaveNoneOfTheKnownFaults) {
     Trial trial(rig_, std::move(inputs));
     LoadedKernel loaded = trial.load(family, parse_config_argument(GetParam().config));
     const HostProblem result(fault.problem);
-    const std::string output = trial.testbed().outputs(loaded)[tensor_o];
+    const std::string output = trial.measurer().outputs(loaded)[tensor_o];
     std::memcpy(result.elements(tensor_o), output.data(), output.size());
     EXPECT_EQ(first_mistake(fault, result.values(tensor_o)), "") << fault.name;
     ++cases_run;

@@ -5,9 +5,9 @@
 #include <set>
 
 #include "device/cpu/cpu_device.hpp"
+#include "measure/measurer.hpp"
 #include "measure/race.hpp"
 #include "measure/statistics.hpp"
-#include "measure/testbed.hpp"
 #include "reference/rounding.hpp"
 #include "tests/support/host_problem.hpp"
 
@@ -85,7 +85,7 @@ struct Bed : testing::Test {
   Answer right = host.answer();
   Answer known = right;
 
-  Testbed make(CacheMode cache = CacheMode::warm) {
+  Measurer make(CacheMode cache = CacheMode::warm) {
     const Case inputs{"normal",
                       {host.tensors().begin(), host.tensors().end()},
                       {{known.values.data(), known.tolerance.data()}}};
@@ -100,22 +100,22 @@ struct Bed : testing::Test {
 
 TEST_F(Bed, AWitnessExposesAnErrorInARowThatTheReferenceLeftOut) {
   known.tolerance[5] = INFINITY;
-  Testbed testbed = make();
+  Measurer measurer = make();
   LoadedKernel good = kernel();
   LoadedKernel bad = kernel(0.5F);
-  EXPECT_NO_THROW(testbed.verify(bad));
-  testbed.adopt_witness(good);
-  EXPECT_THROW(testbed.verify(bad), WrongResult);
-  EXPECT_NO_THROW(testbed.verify(good));
+  EXPECT_NO_THROW(measurer.verify(bad));
+  measurer.adopt_witness(good);
+  EXPECT_THROW(measurer.verify(bad), WrongResult);
+  EXPECT_NO_THROW(measurer.verify(good));
 }
 
 TEST_F(Bed, AWrongWitnessIsBlamedAndNotTheRightKernel) {
   known.tolerance[5] = INFINITY;
-  Testbed testbed = make();
+  Measurer measurer = make();
   LoadedKernel good = kernel();
   LoadedKernel bad = kernel(0.5F);
-  testbed.adopt_witness(bad);
-  EXPECT_THROW(testbed.verify(good), WrongWitness);
+  measurer.adopt_witness(bad);
+  EXPECT_THROW(measurer.verify(good), WrongWitness);
 }
 
 TEST(Checker, AWitnessCoversTheLogSumExpWhoseRowsLieInAnotherOrder) {
@@ -148,9 +148,9 @@ TEST_F(Bed, NanInTheReferenceFails) {
 }
 
 TEST_F(Bed, NoTwoCallsOfAColdBatchShareTheirTensors) {
-  Testbed testbed = make(CacheMode::cold);
+  Measurer measurer = make(CacheMode::cold);
   LoadedKernel loaded = kernel();
-  std::ignore = testbed.sample_us(loaded);
+  std::ignore = measurer.sample_us(loaded);
   const std::vector<const void*>& seen = static_cast<Replay&>(*loaded.kernel).queries;
   EXPECT_EQ(std::ssize(std::set(seen.end() - loaded.calls, seen.end())), loaded.calls);
 }

@@ -1,6 +1,6 @@
-fmha_test(choose SOURCES choose_test.cpp LIBRARIES fmha_choose)
+fmha_test(choose SOURCES choose_test.cpp LIBRARIES fmha_select)
 fmha_test(shipped SOURCES shipped_test.cpp
-          LIBRARIES fmha_choose fmha_device_cuda fmha_input fmha_kernels)
+          LIBRARIES fmha_select fmha_device_cuda fmha_input fmha_kernels)
 
 fmha_test(library SOURCES library_test.cpp from_c.c
           LIBRARIES fmha_attention fmha_device_cpu fmha_kernels_cpu fmha_reference fmha_store)

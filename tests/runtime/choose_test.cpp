@@ -1,4 +1,4 @@
-#include "runtime/choose.hpp"
+#include "select/choose.hpp"
 
 #include <gmock/gmock.h>
 

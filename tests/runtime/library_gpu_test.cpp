@@ -6,8 +6,8 @@
 #include "device/cuda/discovery.hpp"
 #include "device/cuda/function.hpp"
 #include "device/cuda/nvrtc.hpp"
-#include "kernels/cudnn/family.hpp"
 #include "kernels/families.hpp"
+#include "kernels/peers/cudnn/family.hpp"
 #include "tests/runtime/calls.hpp"
 #include "tests/support/scratch.hpp"
 

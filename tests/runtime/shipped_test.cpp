@@ -10,7 +10,7 @@
 #include "input/source.hpp"
 #include "kernels/families.hpp"
 #include "problem/keys.hpp"
-#include "runtime/choose.hpp"
+#include "select/choose.hpp"
 
 namespace fmha {
 namespace {

@@ -8,7 +8,7 @@
 #include "input/shapes.hpp"
 #include "tests/support/host_problem.hpp"
 #include "tests/support/program.hpp"
-#include "tune/shard.hpp"
+#include "trial/work.hpp"
 
 namespace fmha::test {
 namespace {

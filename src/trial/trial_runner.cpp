@@ -1,0 +1,175 @@
+#include "trial/trial_runner.hpp"
+
+#include <fmt/core.h>
+
+#include "measure/statistics.hpp"
+#include "problem/keys.hpp"
+#include "trial/wording.hpp"
+
+namespace fmha {
+
+using request::Step;
+
+void TrialRunner::mount(std::shared_ptr<const ReferenceData> reference) {
+  if (is_mounted_) {
+    std::ignore = worker_.ask(request::Run{Step::unmount}, timeout_for(request::Mount{}));
+  }
+  forget_worker_state();
+  reference_ = std::move(reference);
+}
+
+void TrialRunner::forget_worker_state() {
+  is_mounted_ = false;
+  kernels_.clear();
+  witness_ = nullptr;
+}
+
+Seconds TrialRunner::timeout_for(const Request& request) const {
+  // Far slower than any kernel that works: 1 GFLOPS a unit, and 50 MB/s.
+  const Problem& problem = reference_->problem();
+  const Seconds generous(30 + 1e-9 * flops_of(problem) / conditions_.device.id.units +
+                         2e-8 * bytes_of(problem));
+  if (std::holds_alternative<request::Mount>(request)) return 4 * generous;
+  const auto* run = std::get_if<request::Run>(&request);
+  if (run != nullptr && run->step == Step::peak) return generous;
+  const bool makes_many_calls = run != nullptr && run->step == Step::call_cost;
+  return conditions_.timeout.value_or(generous) * (makes_many_calls ? 50 : 1);
+}
+
+Reply TrialRunner::ask(const Request& request) {
+  Seconds timeout = timeout_for(request);
+  const auto is_late = [&] {
+    return conditions_.deadline && Clock::now() >= *conditions_.deadline;
+  };
+  if (is_late()) throw OutOfTime();
+  if (conditions_.deadline) timeout = std::min(timeout, -since(*conditions_.deadline));
+  const bool needs_memory = std::holds_alternative<request::Mount>(request);
+  Reply reply = worker_.ask(request, timeout, needs_memory ? reference_->descriptor() : -1);
+  if (!worker_.is_running()) forget_worker_state();
+  if (reply.status == Status::timeout && is_late()) throw OutOfTime();
+  return reply;
+}
+
+void TrialRunner::blame(Candidate& candidate, const Reply& reply) {
+  candidate.fail(reply.status, fmt::format("{}; reproduce with: {}", reply.reason,
+                                           command_for(candidate, conditions_)));
+  progress_.say(describe_outcome(candidate.result));
+}
+
+std::optional<Reply> TrialRunner::ask_for(Candidate& candidate, const Request& request) {
+  Reply reply = ask(request);
+  if (reply.blames_witness && witness_ != nullptr && witness_ != &candidate) {
+    // Those who agreed with the witness are in doubt again.
+    for (const auto& [other, kernel] : kernels_) {
+      other->result.coverage = std::min(other->result.coverage, Coverage::sampled);
+    }
+    blame(*std::exchange(witness_, nullptr), reply);
+    reply = ask(request);
+  }
+  if (reply.blames_witness) witness_ = nullptr;
+  if (reply.status == Status::ok) return reply;
+  blame(candidate, reply);
+  return std::nullopt;
+}
+
+bool TrialRunner::load(Candidate& candidate, const std::string& image) {
+  if (!is_mounted_) {
+    const request::Mount mount{conditions_.device.kind,
+                               conditions_.device.index,
+                               problem_key(reference_->problem()),
+                               ReferenceData::case_names(conditions_.inputs.has_value()),
+                               conditions_.cache,
+                               conditions_.load};
+    if (!ask_for(candidate, mount)) return false;
+    is_mounted_ = true;
+  }
+  if (!peak_) {
+    const std::optional<Reply> reply = ask_for(candidate, request::Run{Step::peak});
+    if (!reply) return false;
+    peak_ = conditions_.with_given_peak(reply->peak);
+  }
+  const auto [kernel, is_new] = kernels_.emplace(&candidate, kernels_.size());
+  return !is_new ||
+         ask_for(candidate,
+                 request::Load{kernel->second, candidate.result.kernel, candidate.result.config,
+                               image, candidate.family->user_file().value_or(UserFile{})});
+}
+
+bool TrialRunner::verify(Candidate& candidate) {
+  const std::optional<std::string> image = progress_.during(
+      Phase::compiler, [&] { return compiled_image(candidate, conditions_, pool_); });
+  if (!image) {
+    progress_.say(describe_outcome(candidate.result));
+    return false;
+  }
+  if (!progress_.during(Phase::verifying, [&] { return load(candidate, *image); })) return false;
+  const std::optional<Reply> reply =
+      progress_.during(Phase::verifying, [&] { return run(candidate, Step::verify); });
+  if (!reply) return false;
+
+  Coverage coverage = Coverage::full;
+  if (!is_fully_checked(reference_->problem())) {
+    if (witness_ == nullptr || witness_->has_failed()) {
+      if (!run(candidate, Step::adopt_witness)) return false;
+      witness_ = &candidate;
+    }
+    coverage = witness_ == &candidate ? Coverage::sampled : Coverage::cross_checked;
+    if (witness_ != &candidate && witness_->result.coverage < coverage) {
+      witness_->result.coverage = coverage;
+      witness_->is_unsaved = true;
+    }
+  }
+  candidate.result.coverage = std::max(candidate.result.coverage, coverage);
+  candidate.result.max_error = reply->max_error;
+  return true;
+}
+
+std::optional<Reply> TrialRunner::run(Candidate& candidate, Step step) {
+  if (candidate.has_failed() || (!kernels_.contains(&candidate) && !verify(candidate)))
+    return std::nullopt;
+  return ask_for(candidate, request::Run{step, kernels_.at(&candidate)});
+}
+
+std::optional<double> TrialRunner::sample_us(Candidate& candidate) {
+  const std::optional<Reply> reply = run(candidate, Step::sample);
+  return reply ? std::optional(reply->time_us) : std::nullopt;
+}
+
+bool TrialRunner::warm_up(Candidate& candidate) {
+  return run(candidate, Step::warm_up).has_value();
+}
+
+std::optional<std::vector<std::string>> TrialRunner::outputs(Candidate& candidate) {
+  std::optional<Reply> reply = run(candidate, Step::outputs);
+  return reply ? std::optional(std::move(reply->outputs)) : std::nullopt;
+}
+
+std::optional<CallCost> TrialRunner::call_cost(Candidate& candidate) {
+  const std::optional<Reply> reply = run(candidate, Step::call_cost);
+  return reply ? std::optional(reply->call_cost) : std::nullopt;
+}
+
+void TrialRunner::record(const Candidates& group, const Samples& samples) {
+  const Reply state = is_mounted_ ? ask(request::Run{Step::inspect}) : Reply{};
+  if (state.other_processes > 0 && !std::exchange(has_warned_, true)) {
+    progress_.say(fmt::format("warning: {} other process(es) on {}; times may be too long",
+                              state.other_processes, conditions_.device.id.name));
+  }
+  const std::string now = utc_now();
+  for (std::size_t i = 0; i < group.size(); ++i) {
+    Candidate& candidate = *group[i];
+    if (samples[i].empty() || candidate.has_failed()) continue;
+    candidate.result.status = Status::ok;
+    candidate.result.reason.clear();
+    candidate.result.timing = summarize(samples[i]);
+    candidate.result.peak = peak_;
+    candidate.result.clock_mhz =
+        state.clock_mhz > 0 ? std::optional(state.clock_mhz) : std::nullopt;
+    candidate.result.throttle = state.throttle;
+    candidate.result.measured_at = now;
+    candidate.is_pending = false;
+    candidate.is_unsaved = candidate.is_new = true;
+  }
+}
+
+}  // namespace fmha

@@ -1,0 +1,201 @@
+#include "tune/shape_search.hpp"
+
+#include <algorithm>
+
+#include "problem/sizes.hpp"
+#include "trial/sampling.hpp"
+
+namespace fmha {
+namespace {
+
+constexpr Rounds winner_rounds{.least = 5, .most = 20, .time = Seconds(1)};
+
+/// Stored with a winner, so that a lookup needs no kernel code to tell which sizes it can run.
+Config size_limits_of(const Candidate& candidate, const DeviceInfo& device) {
+  return find_size_limits(candidate.result.shape.problem, [&](const Problem& problem) {
+    const Task task{problem, device};
+    return !candidate.family->unsupported(task) &&
+           !candidate.family->infeasible(task, candidate.result.config);
+  });
+}
+
+template <typename Predicate>
+Candidates select(std::vector<Candidate>& candidates, const Predicate& is_wanted) {
+  Candidates group;
+  for (Candidate& candidate : candidates) {
+    if (is_wanted(candidate)) group.push_back(&candidate);
+  }
+  return group;
+}
+
+void mark_family_best(Candidate* family_best, const Candidates& family) {
+  for (Candidate* candidate : family) candidate->is_family_best = candidate == family_best;
+}
+
+/// The status of a shape's row when it has no winner: a wrong result says more than a misfit.
+const Result& most_telling(const std::vector<Result>& rows) {
+  constexpr std::array order{Status::wrong_result, Status::crashed, Status::timeout,
+                             Status::compile_error, Status::skipped};
+  const auto rank = [&](const Result& row) {
+    return std::find(order.begin(), order.end(), row.status);
+  };
+  return *std::min_element(rows.begin(), rows.end(),
+                           [&](const Result& a, const Result& b) { return rank(a) < rank(b); });
+}
+
+}  // namespace
+
+Candidates ShapeSearch::pending() {
+  return select(state_.candidates, [](const Candidate& candidate) { return candidate.is_pending; });
+}
+
+Candidates ShapeSearch::family_bests() {
+  return select(state_.candidates,
+                [](const Candidate& candidate) { return candidate.is_family_best; });
+}
+
+bool ShapeSearch::has_verified_candidate() const {
+  return std::any_of(state_.candidates.begin(), state_.candidates.end(),
+                     [](const Candidate& candidate) { return candidate.is_ok(); });
+}
+
+bool ShapeSearch::is_settled() {
+  const std::vector<Candidates> families = state_.by_family();
+  return pending().empty() &&
+         std::all_of(families.begin(), families.end(),
+                     [&](const Candidates& own) { return close_candidates(own).empty(); });
+}
+
+Candidates ShapeSearch::likeliest_first(const DeviceInfo& device) {
+  Candidates group = pending();
+  std::stable_partition(group.begin(), group.end(), [&](const Candidate* candidate) {
+    return candidate->result.config ==
+           candidate->family->complete({state_.contest.problem, device}, {});
+  });
+  return group;
+}
+
+void ShapeSearch::try_candidate(TrialRunner& runner, Candidate& candidate) {
+  if (!search_.fixed) {
+    verify_and_sample(runner, candidate);
+  } else if (runner.verify(candidate)) {
+    runner.progress().during(Phase::selecting,
+                             [&] { measure(runner, {&candidate}, *search_.fixed); });
+  }
+  save_changes(false);
+}
+
+/// Candidates that are still close enough to the family's best to be timed again; none if the best
+/// is settled. A winner is measured after the others, so an older row has been compared with it
+/// already. A winner that was named when time ran out has too few samples to count as settled.
+Candidates ShapeSearch::close_candidates(const Candidates& family) const {
+  const Candidate* const best = best_so_far(family);
+  if (best == nullptr) return {};
+  const int enough = std::min(search_.fixed ? search_.fixed->repeat.least : winner_rounds.least,
+                              winner_rounds.least);
+  const auto stored_best =
+      std::find_if(family.begin(), family.end(), [&](const Candidate* candidate) {
+        return candidate->is_family_best && !candidate->is_new &&
+               candidate->timing().samples >= enough;
+      });
+  Candidates group = family;
+  std::erase_if(group, [&](const Candidate* candidate) {
+    if (stored_best != family.end() && candidate == *stored_best) return false;
+    const bool has_lost = stored_best != family.end() && !candidate->is_new &&
+                          candidate->result.measured_at <= (*stored_best)->result.measured_at;
+    return !candidate->is_ok() || has_lost || !is_close_to(*candidate, best->timing().median_us);
+  });
+  if (stored_best != family.end() && group.size() == 1) return {};
+  return group;
+}
+
+/// Returns the families' best configs that must be measured afresh.
+Candidates ShapeSearch::choose_family_bests(TrialRunner& runner) {
+  Candidates chosen;
+  for (const Candidates& family : state_.by_family()) {
+    Candidate* family_best = nullptr;
+    for (Candidates group; family_best == nullptr && !(group = close_candidates(family)).empty();) {
+      family_best = search_.fixed ? best_so_far(group) : race_among(runner, group);
+    }
+    if (family_best == nullptr) continue;
+    mark_family_best(family_best, family);
+    chosen.push_back(family_best);
+  }
+  // Another family's best config that is close runs beside them, so that all see the same clocks.
+  const Candidate* const best = best_so_far(chosen);
+  if (best == nullptr) return {};
+  return select(state_.candidates, [&](const Candidate& candidate) {
+    const bool is_close = candidate.is_family_best &&
+                          is_close_to(candidate, best->timing().median_us) &&
+                          is_close_to(*best, candidate.timing().median_us);
+    return is_close || std::find(chosen.begin(), chosen.end(), &candidate) != chosen.end();
+  });
+}
+
+void ShapeSearch::decide(TrialRunner& runner) {
+  const Candidates verified =
+      select(state_.candidates, [](const Candidate& candidate) { return candidate.is_ok(); });
+  for (Candidate* candidate : verified) {
+    if (candidate->is_new) cross_check(runner, *candidate, verified);
+  }
+  Progress& progress = runner.progress();
+  for (bool is_done = false; !is_done;) {
+    const Candidates group =
+        progress.during(Phase::selecting, [&] { return choose_family_bests(runner); });
+    // The samples that chose a winner are its luckiest, so none of them is kept.
+    progress.during(Phase::winners, [&] {
+      search_.fixed ? measure(runner, group, *search_.fixed)
+                    : measure(runner, group, winner_rounds);
+    });
+    is_done = std::all_of(group.begin(), group.end(),
+                          [](const Candidate* each) { return each->is_ok(); });
+  }
+}
+
+void ShapeSearch::save_changes(bool with_untried) {
+  std::vector<Result> rows;
+  for (Candidate& candidate : state_.candidates) {
+    if (!candidate.is_unsaved || (candidate.is_pending && !with_untried)) continue;
+    rows.push_back(candidate.result);
+    candidate.is_unsaved = false;
+  }
+  if (!rows.empty()) store_.save(rows);
+}
+
+Outcome ShapeSearch::conclude() {
+  if (state_.refusal) {
+    store_.save({&*state_.refusal, 1});
+    return {*state_.refusal, {*state_.refusal}};
+  }
+  for (const Candidates& family : state_.by_family()) {
+    const auto leads = [](const Candidate* candidate) { return candidate->is_family_best; };
+    if (std::none_of(family.begin(), family.end(), leads))
+      mark_family_best(best_so_far(family), family);
+  }
+  const Candidates own = family_bests();
+  for (Candidate* family_best : own)
+    family_best->result.size_limits = size_limits_of(*family_best, state_.device);
+  const Candidate* const best = best_so_far(own);
+  std::vector<Result> winners = state_.other_winners;
+  if (best != nullptr) winners.push_back(best->result);
+  std::stable_sort(winners.begin(), winners.end(), [](const Result& a, const Result& b) {
+    return a.timing.value_or(Timing{}).median_us < b.timing.value_or(Timing{}).median_us;
+  });
+  for (const Candidate* family_best : own) {
+    if (family_best != best) winners.push_back(family_best->result);
+  }
+  // The winners go first: should the run die in between, no other row is newer than it must be.
+  if (!std::is_permutation(winners.begin(), winners.end(), state_.stored_winners.begin(),
+                           state_.stored_winners.end())) {
+    store_.name_winners(state_.contest, winners);
+    for (Candidate* family_best : own) family_best->is_unsaved = false;
+  }
+  save_changes(true);
+
+  Outcome outcome;
+  for (const Candidate& candidate : state_.candidates) outcome.rows.push_back(candidate.result);
+  outcome.best = best != nullptr ? best->result : most_telling(outcome.rows);
+  return outcome;
+}
+
+}  // namespace fmha

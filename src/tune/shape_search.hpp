@@ -1,0 +1,49 @@
+#pragma once
+
+#include "trial/trial_runner.hpp"
+#include "tune/search_state.hpp"
+
+namespace fmha {
+
+/// What came of a shape.
+struct Outcome {
+  Result best;               ///< The winner, or else the failure that says most.
+  std::vector<Result> rows;  ///< Every point.
+};
+
+/// Takes one shape from what the database holds to its winners, and stores each result as it comes.
+class ShapeSearch {
+ public:
+  /// The search and the store outlive this.
+  ShapeSearch(SearchState state, const Search& search, Store& store)
+      : state_(std::move(state)), search_(search), store_(store) {}
+
+  /// The candidates that are still to be tried.
+  [[nodiscard]] Candidates pending();
+  /// Whether nothing is left to run.
+  [[nodiscard]] bool is_settled();
+  [[nodiscard]] bool has_verified_candidate() const;
+
+  /// The pending candidates, each family's default config first: the order for a quick answer.
+  [[nodiscard]] Candidates likeliest_first(const DeviceInfo& device);
+
+  /// Verifies and samples a pending candidate.
+  void try_candidate(TrialRunner& runner, Candidate& candidate);
+  /// Once none is pending: picks each family's winner, and measures those afresh.
+  void decide(TrialRunner& runner);
+
+  /// Names the winners from what is known, even if time ran out, and stores the rest.
+  Outcome conclude();
+
+ private:
+  [[nodiscard]] Candidates close_candidates(const Candidates& family) const;
+  [[nodiscard]] Candidates choose_family_bests(TrialRunner& runner);
+  [[nodiscard]] Candidates family_bests();
+  void save_changes(bool with_untried);
+
+  SearchState state_;
+  const Search& search_;
+  Store& store_;
+};
+
+}  // namespace fmha

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <stop_token>
+
+#include "worker/process.hpp"
+#include "worker/protocol.hpp"
+
+namespace fmha {
+
+/// A worker process, as its parent sees it. One that crashes, hangs or is spoiled is ended, and the
+/// next request starts another.
+class WorkerClient {
+ public:
+  /// `role` names the process in reasons: "worker", "compiler".
+  explicit WorkerClient(std::string role) : role_(std::move(role)) {}
+
+  /// The worker's reply, or one with the status `crashed` or `timeout` in its place. A request to
+  /// stop counts as a timeout.
+  [[nodiscard]] Reply ask(const Request& request, Seconds timeout, int attachment = -1,
+                          const std::stop_token& stop = {});
+
+  /// Whether the process that took the last request is still there.
+  [[nodiscard]] bool is_running() const { return child_.has_value(); }
+
+ private:
+  [[nodiscard]] Reply await(ChildProcess& child, Seconds timeout, const std::stop_token& stop);
+
+  std::string role_;
+  std::optional<ChildProcess> child_;
+};
+
+}  // namespace fmha

@@ -1,0 +1,103 @@
+// What the programs ask of their worker processes. Each request gets one reply.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "device/family.hpp"
+#include "user/library.hpp"
+
+namespace fmha {
+
+namespace request {
+
+struct Compile {
+  DeviceKind kind;
+  Program program;
+};
+
+/// Sets a problem up on a device. The memory of its ReferenceData is attached to the packet.
+struct Mount {
+  DeviceKind kind;
+  int index;
+  std::string problem;
+  std::vector<std::string> cases;
+  CacheMode cache;
+  LoadMode load;
+};
+
+/// Loads a config for the mounted problem. Kernels are numbered by their parent.
+struct Load {
+  int kernel;
+  std::string family;
+  Config config;
+  std::string image;
+  UserFile file;  ///< With no path for a shipped family.
+};
+
+struct DescribeLibrary {
+  UserFile file;
+};
+
+/// Whether a library can run a problem, or a config for it. If not, the reply's reason says why.
+struct AskLibrary {
+  UserFile file;
+  std::string problem;
+  DeviceId device;
+  int index;
+  bool has_config;
+  Config config;
+};
+
+enum class Step {
+  // On a kernel; see Measurer.
+  verify,
+  adopt_witness,
+  warm_up,
+  sample,
+  outputs,
+  call_cost,
+  // On the device.
+  peak,
+  inspect,
+  unmount
+};
+
+struct Run {
+  Step step;
+  int kernel = 0;
+};
+
+}  // namespace request
+
+using Request = std::variant<request::Compile, request::Mount, request::Load, request::Run,
+                             request::DescribeLibrary, request::AskLibrary>;
+
+struct Reply {
+  Status status = Status::ok;
+  std::string reason;
+  bool blames_witness = false;  ///< The wrong result is the witness's, which is now forgotten.
+  bool spoiled_worker = false;  ///< Its memory or its device can no longer be trusted.
+
+  // Whichever the request asked for.
+  Binary binary;
+  Resources resources;
+  double max_error = 0;
+  double time_us = 0;
+  std::vector<std::string> outputs;
+  CallCost call_cost;
+  Peak peak;
+  int clock_mhz = 0;  ///< 0 if unknown.
+  std::string throttle;
+  int other_processes = 0;
+  user::LibraryFacts library;
+};
+
+[[nodiscard]] std::string encode(const Request& request);
+[[nodiscard]] std::string encode(const Reply& reply);
+[[nodiscard]] Request decode_request(std::string_view bytes);
+[[nodiscard]] Reply decode_reply(std::string_view bytes);
+
+}  // namespace fmha
