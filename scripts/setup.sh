@@ -10,7 +10,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 build_packages=(g++ cmake ninja-build libcli11-dev libcsv-dev libeigen3-dev libfmt-dev libhwy-dev
-  libjs-chart.js libmuparser-dev libsqlite3-dev libyaml-cpp-dev nlohmann-json3-dev)
+  libjs-chart.js libmuparser-dev libsqlite3-dev libyaml-cpp-dev nlohmann-json3-dev rapidjson-dev)
 test_packages=(ccache libboost-context-dev libgmock-dev libgtest-dev librapidcheck-dev pkg-config
   sqlite3)
 lint_packages=(clang clang-format clang-tidy libomp-dev python3-venv shellcheck)

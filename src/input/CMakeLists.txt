@@ -1,4 +1,5 @@
 find_library(FMHA_LIBCSV csv REQUIRED)
+find_path(FMHA_RAPIDJSON rapidjson/encodedstream.h REQUIRED)
 # yaml-cpp's target has a namespace from version 0.8.
 if(TARGET yaml-cpp::yaml-cpp)
   set(yaml_target yaml-cpp::yaml-cpp)
@@ -12,6 +13,7 @@ fmha_library(input
           shapes.cpp source.cpp space.cpp tree.cpp words.cpp yaml.cpp yaml_tree.cpp
   PUBLIC fmha_problem
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${yaml_target} ${FMHA_LIBCSV})
+target_include_directories(fmha_input SYSTEM PRIVATE ${FMHA_RAPIDJSON})
 
 file(GLOB tables CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/shapes/*.yaml)
 file(GLOB spaces CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/search/*.yaml)

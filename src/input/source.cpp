@@ -1,6 +1,7 @@
 #include "input/source.hpp"
 
-#include <iconv.h>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/stringbuffer.h>
 
 #include <algorithm>
 #include <array>
@@ -8,9 +9,6 @@
 #include <cstring>
 #include <filesystem>
 #include <fstream>
-#include <memory>
-#include <nlohmann/json.hpp>
-#include <optional>
 #include <vector>
 
 #include "input/limits.hpp"
@@ -22,36 +20,6 @@ namespace fmha::input {
 namespace {
 
 namespace fs = std::filesystem;
-using namespace std::string_view_literals;
-
-/// Absent if the bytes are not valid in `from`.
-std::optional<std::string> to_utf8(std::string bytes, const char* from) {
-  iconv_t opened = iconv_open("UTF-8", from);
-  if (reinterpret_cast<std::intptr_t>(opened) == -1) {
-    throw Refusal(0, std::string("this system cannot convert ") + from + " text; save it as UTF-8");
-  }
-  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
-  std::string text(bytes.size() * 4, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  std::size_t in_left = bytes.size();
-  std::size_t out_left = text.size();
-  iconv(converter.get(), &in, &in_left, &out, &out_left);
-  if (in_left != 0) return std::nullopt;
-  text.resize(text.size() - out_left);
-  return text;
-}
-
-/// The name of a two- or four-byte encoding, or null. Without a byte-order mark, the zero half of
-/// a first character that is ASCII gives it away.
-const char* wide_encoding(std::string_view bytes) {
-  if (bytes.size() < 4) return nullptr;
-  if (bytes.starts_with("\xff\xfe\0\0"sv)) return "UTF-32LE";
-  if (bytes.starts_with("\0\0\xfe\xff"sv)) return "UTF-32BE";
-  if (bytes.starts_with("\xff\xfe") || bytes[1] == '\0') return "UTF-16LE";
-  if (bytes.starts_with("\xfe\xff") || bytes[0] == '\0') return "UTF-16BE";
-  return nullptr;
-}
 
 /// Drops byte-order marks at the start of any line, where joining two files leaves them too.
 std::string plain_lines(std::string_view text) {
@@ -68,13 +36,22 @@ std::string plain_lines(std::string_view text) {
   return plain;
 }
 
+/// UTF-8 is not checked here, so that a comment may be in any 8-bit encoding.
 std::string decode(const std::string& bytes) {
-  const char* encoding = wide_encoding(bytes);
-  const auto text = encoding != nullptr ? to_utf8(bytes, encoding) : bytes;
-  if (!text || text->find('\0') != std::string::npos) {
-    throw Refusal(0, "this is not a text file; save it as UTF-8 (a spreadsheet as CSV)");
+  using namespace rapidjson;
+  MemoryStream memory(bytes.data(), bytes.size());
+  AutoUTFInputStream<unsigned, MemoryStream> in(memory);
+  StringBuffer text;
+  bool is_valid = true;
+  while (is_valid && in.Peek() != 0) {
+    if (in.GetType() == kUTF8) {
+      text.Put(static_cast<char>(in.Take()));
+    } else {
+      is_valid = Transcoder<AutoUTF<unsigned>, UTF8<>>::Transcode(in, text);
+    }
   }
-  return plain_lines(*text);
+  if (is_valid && in.Tell() == bytes.size()) return plain_lines(text.GetString());
+  throw Refusal(0, "this is not a text file; save it as UTF-8 (a spreadsheet as CSV)");
 }
 
 /// Reads in pieces instead of asking for the size, because the file may be a pipe.
@@ -123,14 +100,12 @@ std::string load_text(const std::string& name, std::span<const EmbeddedFile> shi
                        "; give a file, or a shipped name: " + shipped_names(shipped));
 }
 
-// Not with iconv, whose modules a slim container may lack.
 bool is_utf8(std::string_view text) {
-  try {
-    static_cast<void>(nlohmann::json(text).dump());
-    return true;
-  } catch (const nlohmann::json::type_error&) {
-    return false;
+  rapidjson::MemoryStream in(text.data(), text.size());
+  for (unsigned code_point = 0; in.Tell() < text.size();) {
+    if (!rapidjson::UTF8<>::Decode(in, &code_point)) return false;
   }
+  return true;
 }
 
 }  // namespace fmha::input

@@ -67,6 +67,8 @@ TEST(Table, ReadsTheSameHoweverItWasSaved) {
       {"unicode.txt", utf16("label\tb\th\ts\td\tdtype\tcausal\r\n"
                             "caf\xe9\t2\t8\t1024\t64\tbf16\t1\r\n",
                             false)},
+      {"unmarked.yaml", utf16("- {label: caf\xe9, batch: 2, " + keys + "}", false).substr(2)},
+      {"latin1.yaml", "# caf\xe9\n- {label: café, batch: 2, " + keys + "}"},
       {"big.yaml", utf16("- {label: caf\xe9, batch: 2, " + keys + "}", true)}};
   for (const auto& [name, text] : files) EXPECT_EQ(read(name, text), expected) << name;
 }
