@@ -33,7 +33,7 @@ find_package(yaml-cpp REQUIRED)
 include(cmake/components.cmake)
 include(cmake/embed.cmake)
 
-foreach(part IN ITEMS src/problem src/input src/reference src/store src/report src/device kernels
+foreach(part IN ITEMS src/problem src/input src/ops src/store src/report src/device kernels
                       src/measure src/user src/select src/worker src/trial src/tune src/bench
                       src/runtime src/cli)
   add_subdirectory(${part})

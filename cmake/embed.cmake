@@ -20,7 +20,10 @@ set(entries "")
 foreach(path IN LISTS FILES)
   file(READ ${path} text)
   file(RELATIVE_PATH name ${ROOT} ${path})
-  string(APPEND entries "{\"${name}\", R\"fmha_embedded(${text})fmha_embedded\"sv},\n")
+  string(REGEX REPLACE "//[^\n]*|/\\*[^*]*\\*/" "" code "${text}")
+  string(REGEX REPLACE "[ \t\r\n]+" " " code " ${code} ")
+  string(SHA1 hash "${code}")
+  string(APPEND entries "{\"${name}\", R\"fmha_embedded(${text})fmha_embedded\"sv, \"${hash}\"},\n")
 endforeach()
 file(WRITE ${OUTPUT} "#include \"problem/embedded.hpp\"
 namespace fmha {

@@ -1,4 +1,6 @@
-fmha_library(parameters SOURCES parameters.cpp PUBLIC fmha_device PRIVATE fmt::fmt)
+fmha_library(shipped_family SOURCES shipped_family.cpp PUBLIC fmha_backends PRIVATE fmt::fmt)
+set(compiler "${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}, Highway ${hwy_VERSION}")
+target_compile_definitions(fmha_shipped_family PRIVATE FMHA_HOST_COMPILER="${compiler}")
 add_subdirectory(cpu)
 add_subdirectory(cuda)
 add_subdirectory(peers/cudnn)

@@ -1,13 +1,5 @@
 #include "kernels/families.hpp"
 
-#include "kernels/cpu/family.hpp"
-#include "kernels/cuda/decode/family.hpp"
-#include "kernels/cuda/hopper/family.hpp"
-#include "kernels/cuda/mma/family.hpp"
-#include "kernels/fused/family.hpp"
-#include "kernels/hip/families.hpp"
-#include "kernels/peers/cudnn/family.hpp"
-
 namespace fmha {
 
 Families shipped_families() {

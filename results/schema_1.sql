@@ -1,5 +1,5 @@
 -- Version 1 of the results database. A released schema file never changes: version N is a new file,
--- schema_N.sql, that migrates from N - 1, and is added to src/store/CMakeLists.txt.
+-- schema_N.sql, that migrates from N - 1.
 -- `runs` and the three views at the end are the public interface. `*_stamp` columns are microseconds
 -- since 1970; they order writes, and a merge keeps them.
 

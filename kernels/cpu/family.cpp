@@ -1,35 +1,18 @@
-#include "kernels/cpu/family.hpp"
-
 #include <omp.h>
 
 #include <algorithm>
 
 #include "kernels/cpu/flash.hpp"
+#include "kernels/families.hpp"
+#include "kernels/shipped_family.hpp"
 
 namespace fmha {
+
+std::span<const EmbeddedFile> cpu_flash_files();
+
 namespace {
 
 using std::int64_t;
-using std::to_string;
-
-constexpr int64_t head_dim_step = 8;
-constexpr int64_t largest_head_dim = 256;
-
-struct Parameter {
-  const char* name;
-  int64_t step;  ///< Values are positive multiples of this.
-  int64_t largest;
-};
-constexpr std::array<Parameter, 3> flash_parameters{
-    {{"tile_m", cpu::widest_vector, 2048}, {"tile_n", 8, 2048}, {"occupancy", 1, 1024}}};
-
-std::optional<std::string> off_the_grid(const std::string& name, int64_t value, int64_t step,
-                                        int64_t largest) {
-  if (value >= step && value <= largest && value % step == 0) return std::nullopt;
-  return name + " (" + to_string(value) + ") must be " +
-         (step > 1 ? "a multiple of " + to_string(step) + " " : "") + "from " + to_string(step) +
-         " to " + to_string(largest);
-}
 
 /// Cuts the workspace into arrays that each start on a cache line.
 class Arena {
@@ -103,26 +86,22 @@ class FlashKernel final : public Kernel {
   int64_t thread_bytes_ = 0;
 };
 
-class FlashFamily final : public Family {
+class FlashFamily final : public ShippedFamily {
  public:
-  [[nodiscard]] std::string name() const override { return "cpu/flash"; }
-  [[nodiscard]] DeviceKind device_kind() const override { return DeviceKind::cpu; }
-  [[nodiscard]] std::string source_hash() const override { return FMHA_SOURCE_HASH; }
-  [[nodiscard]] std::string compiler() const override { return FMHA_COMPILER; }
+  FlashFamily()
+      : ShippedFamily(
+            {"cpu/flash",
+             DeviceKind::cpu,
+             {key_lists::sizes, key_lists::dense_attention, key_lists::attention_features},
+             {{"tile_m", cpu::widest_vector, 2048, cpu::widest_vector},
+              {"tile_n", 8, 2048, 8},
+              {"occupancy", 1, 1024}},
+             cpu_flash_files()}) {}
 
-  [[nodiscard]] std::vector<std::string> parameters() const override {
-    std::vector<std::string> names;
-    names.reserve(flash_parameters.size());
-    for (const Parameter& parameter : flash_parameters) names.emplace_back(parameter.name);
-    return names;
-  }
-
-  [[nodiscard]] std::optional<std::string> unsupported(const Task& task) const override {
-    const Problem& p = task.problem;
-    if (p.op != OpKind::attention) return "op must be attention";
-    if (auto why = off_the_grid("head_dim", p.head_dim, head_dim_step, largest_head_dim))
-      return why;
-    return off_the_grid("head_dim_v", p.head_dim_v, head_dim_step, largest_head_dim);
+  [[nodiscard]] std::optional<std::string> beyond_limits(const Task& task) const override {
+    return out_of_range(
+        {{"head_dim", task.problem.head_dim}, {"head_dim_v", task.problem.head_dim_v}},
+        {{"head_dim", 8, 256, 8}, {"head_dim_v", 8, 256, 8}});
   }
 
   [[nodiscard]] Config complete(const Task& task, Config given) const override {
@@ -135,14 +114,6 @@ class FlashFamily final : public Family {
     }
     given.insert({{"tile_m", plan.tile_m}, {"tile_n", plan.tile_n}, {"occupancy", 1}});
     return given;
-  }
-
-  [[nodiscard]] std::optional<std::string> infeasible(const Task& /*task*/,
-                                                      const Config& config) const override {
-    for (const auto& [name, step, largest] : flash_parameters) {
-      if (auto why = off_the_grid(name, config.at(name), step, largest)) return why;
-    }
-    return std::nullopt;
   }
 
   [[nodiscard]] std::unique_ptr<Kernel> load(const Task& task, const Config& config,

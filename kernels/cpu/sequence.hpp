@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "device/family.hpp"
+#include "ops/attention/tensors.hpp"
 
 namespace fmha::cpu {
 

@@ -1,15 +1,12 @@
 #include "kernels/fused/base.hpp"
 
-#include <bit>
-
-#include "kernels/fused/family.hpp"
-#include "problem/embedded.hpp"
-#include "problem/fused.hpp"
-#include "problem/text.hpp"
+#include "kernels/families.hpp"
+#include "ops/rowwise_tensors.hpp"
 
 namespace fmha {
 
-std::span<const EmbeddedFile> fused_kernel_files();
+std::span<const EmbeddedFile> fused_cpu_files();
+std::span<const EmbeddedFile> fused_gpu_files();
 
 Families fused_families() {
   Families families;
@@ -25,32 +22,17 @@ Families fused_families() {
 
 namespace fmha::fused {
 
-FusedFamily::FusedFamily(DeviceKind kind, Form form) : kind_(kind), form_(form) {
-  std::string everything;
-  for (const SourceFile& file : sources()) everything += file.text;
-  source_hash_ = content_hash(everything);
-}
+FusedFamily::FusedFamily(DeviceKind kind, Form form, std::vector<Range> parameters)
+    : ShippedFamily({std::string(name_of(kind)) + "/" + std::string(name_of(form)),
+                     kind,
+                     {key_lists::sizes, key_lists::fused_ops},
+                     std::move(parameters),
+                     kind == DeviceKind::cpu ? fused_cpu_files() : fused_gpu_files()}),
+      form_(form) {}
 
-std::string FusedFamily::name() const {
-  return std::string(name_of(kind_)) + "/" + std::string(name_of(form_));
-}
-
-std::optional<std::string> FusedFamily::unsupported(const Task& task) const {
-  if (!computes(task.problem.op)) return "op must be swiglu, geglu or rmsnorm_residual";
+std::optional<std::string> FusedFamily::beyond_limits(const Task& task) const {
   if (const auto reason = infeasible(task, complete(task, {}))) return "rows: " + *reason;
   return std::nullopt;
-}
-
-std::vector<SourceFile> FusedFamily::sources() const {
-  constexpr std::string_view folder = "kernels/fused/";
-  std::vector<SourceFile> files;
-  for (auto [name, text] : fused_kernel_files()) {
-    if (name.starts_with(folder)) name.remove_prefix(folder.size());
-    const bool is_for_cpu = name.find("cpu/") != std::string_view::npos;
-    if (kind_ == DeviceKind::cpu ? name.starts_with("gpu/") : is_for_cpu) continue;
-    files.push_back({std::string(name), std::string(text)});
-  }
-  return files;
 }
 
 Step step_of(const Problem& problem) {
@@ -69,14 +51,6 @@ Operands operands_of(const Problem& problem, std::span<const TensorView> tensors
           .sum = problem.write_residual ? data(norm_sum) : nullptr,
           .elements = problem.rows * problem.features,
           .eps = static_cast<float>(problem.eps)};
-}
-
-std::optional<std::string> no_power_of_two(const Config& config, const char* name,
-                                           std::int64_t least, std::int64_t most) {
-  const std::int64_t value = config.at(name);
-  if (value >= least && value <= most && std::has_single_bit<std::uint64_t>(value)) return {};
-  return std::string(name) + " (" + std::to_string(value) + ") must be a power of two from " +
-         std::to_string(least) + " to " + std::to_string(most);
 }
 
 }  // namespace fmha::fused

@@ -1,8 +1,6 @@
-set(host_sources families.cpp hip_family.cpp launch.cpp)
-fmha_library(kernels_hip SOURCES ${host_sources}
-             PUBLIC fmha_device_hip PRIVATE fmha_parameters fmt::fmt)
+fmha_library(kernels_hip SOURCES families.cpp hip_family.cpp launch.cpp
+             PUBLIC fmha_device_hip fmha_shipped_family PRIVATE fmt::fmt)
 target_include_directories(fmha_kernels_hip PRIVATE .)
 
-file(GLOB device_sources CONFIGURE_DEPENDS *.hip */*.cuh)
-list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
-fmha_embed(fmha_kernels_hip hip_kernel_files ${device_sources} ${host_sources})
+file(GLOB sources CONFIGURE_DEPENDS *.hip */*.cuh)
+fmha_embed(fmha_kernels_hip hip_kernel_files ${sources})

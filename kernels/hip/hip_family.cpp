@@ -4,10 +4,7 @@
 
 #include <algorithm>
 
-#include "device/hip/hiprtc.hpp"
 #include "kernels/hip/launch.hpp"
-#include "kernels/parameters.hpp"
-#include "problem/embedded.hpp"
 #include "problem/text.hpp"
 
 namespace fmha {
@@ -18,22 +15,11 @@ namespace {
 
 constexpr int simds = 4;
 
-std::optional<std::string> unsupported_key(const Problem& p) {
-  if (p.op != OpKind::attention) return fmt::format("op {} is not supported", name_of(p.op));
+std::optional<std::string> bad_sizes(const Problem& p) {
   if (p.head_dim != 64 && p.head_dim != 128) {
     return fmt::format("head_dim {} is not supported; 64 and 128 are", p.head_dim);
   }
-  const std::array<std::pair<const char*, bool>, 7> extras{
-      {{"head_dim_v different from head_dim", p.head_dim_v != p.head_dim},
-       {"softcap", p.softcap.has_value()},
-       {"sinks", p.sinks},
-       {"seqlens_q", !p.seqlens_q.empty()},
-       {"seqlens_k", !p.seqlens_k.empty()},
-       {"page_size", p.page_size.has_value()},
-       {"lse", p.lse}}};
-  for (const auto& [key, used] : extras) {
-    if (used) return fmt::format("{} is not supported", key);
-  }
+  if (p.head_dim_v != p.head_dim) return "head_dim_v different from head_dim is not supported";
   return too_large_for_hip(p);
 }
 
@@ -64,32 +50,29 @@ std::int64_t lds_bytes_each(const HipFamily::Target& target, const DeviceInfo& d
 
 }  // namespace
 
-HipFamily::HipFamily(std::string name, std::span<const Target> targets)
-    : name_(std::move(name)), targets_(targets) {
-  // The hash covers the host code too, which decides the grid and the LDS.
-  std::string everything;
-  for (const EmbeddedFile& file : hip_kernel_files()) everything += file.text;
-  source_hash_ = content_hash(everything);
-}
-
-std::string HipFamily::compiler() const { return hip::compiler_version(); }
+HipFamily::HipFamily(std::string name, std::span<const Target> targets,
+                     std::vector<Range> parameters)
+    : ShippedFamily({std::move(name),
+                     DeviceKind::hip,
+                     {key_lists::sizes, key_lists::dense_attention, "window"},
+                     std::move(parameters),
+                     hip_kernel_files()}),
+      targets_(targets) {}
 
 const HipFamily::Target* HipFamily::target_of(const DeviceInfo& device) const {
   const auto found = std::ranges::find(targets_, device.id.arch, &Target::arch);
   return found == targets_.end() ? nullptr : &*found;
 }
 
-std::optional<std::string> HipFamily::unsupported(const Task& task) const {
-  if (target_of(task.device) != nullptr) return unsupported_key(task.problem);
+std::optional<std::string> HipFamily::beyond_limits(const Task& task) const {
+  if (target_of(task.device) != nullptr) return bad_sizes(task.problem);
   std::string known;
   for (const Target& target : targets_) known.append(known.empty() ? "" : ", ").append(target.arch);
   return fmt::format("needs one of {}, not {}", known, task.device.id.arch);
 }
 
-std::optional<std::string> HipFamily::infeasible(const Task& task, const Config& config) const {
+std::optional<std::string> HipFamily::does_not_fit(const Task& task, const Config& config) const {
   const Target& target = *target_of(task.device);
-  if (auto reason = malformed(config)) return reason;
-  if (auto reason = out_of_range(config, {{"occupancy", 1, target.most_waves}})) return reason;
   const amd::Plan plan = plan_of(task.problem, config);
   const auto occupancy = static_cast<int>(config.at("occupancy"));
   if (simds * occupancy % plan.waves != 0) {
@@ -117,24 +100,16 @@ std::optional<Program> HipFamily::program(const Task& task, const Config& config
   const amd::Plan plan = plan_of(task.problem, config);
   const auto occupancy = static_cast<int>(config.at("occupancy"));
   const std::int64_t lds = lds_bytes_each(*target_of(task.device), task.device, plan, occupancy);
-  Program program{.options = macros_of({{"wave_lanes", plan.wave_lanes},
-                                        {"head_dim", plan.head_dim},
-                                        {"bf16", task.problem.dtype == DType::bf16},
-                                        {"tile_m", plan.tile_m},
-                                        {"tile_n", plan.tile_n},
-                                        {"waves", plan.waves},
-                                        {"fuse_k", plan.fuse_k},
-                                        {"occupancy", occupancy},
-                                        {"lds_bytes", lds}}),
-                  .target = task.device.id.arch};
-  const std::string_view kernel = plan.waves == 1 ? "single_wave.hip" : "pipelined.hip";
-  for (const EmbeddedFile& file : hip_kernel_files()) {
-    const SourceFile source{std::string(file.name.substr(std::string_view("kernels/hip/").size())),
-                            std::string(file.text)};
-    if (source.name == kernel) program.files.insert(program.files.begin(), source);
-    if (source.name.ends_with(".cuh")) program.files.push_back(source);
-  }
-  return program;
+  return program_of(task, plan.waves == 1 ? "single_wave.hip" : "pipelined.hip",
+                    {{"wave_lanes", plan.wave_lanes},
+                     {"head_dim", plan.head_dim},
+                     {"bf16", task.problem.dtype == DType::bf16},
+                     {"tile_m", plan.tile_m},
+                     {"tile_n", plan.tile_n},
+                     {"waves", plan.waves},
+                     {"fuse_k", plan.fuse_k},
+                     {"occupancy", occupancy},
+                     {"lds_bytes", lds}});
 }
 
 std::unique_ptr<Kernel> HipFamily::load(const Task& task, const Config& config,

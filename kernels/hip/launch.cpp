@@ -7,6 +7,7 @@
 
 #include "device/gpu/function.hpp"
 #include "device/hip/runtime.hpp"
+#include "ops/attention/tensors.hpp"
 #include "problem/error.hpp"
 
 namespace fmha {

@@ -98,6 +98,7 @@ std::vector<Result> headlines_in(const std::string& argument) {
 int query_winner(const DbOptions& options) {
   Query query = query_of(options);
   query.problem = single_problem(options.shape);
+  query.takes_fallback = true;
   const Store store = open_results(options.db);
   const std::optional<Match> match = store.find(query);
   if (!match) {

@@ -1,4 +1,4 @@
-fmha_library(device SOURCES compile_cache.cpp shared_library.cpp
+fmha_library(device SOURCES compile_cache.cpp family.cpp shared_library.cpp
              PUBLIC fmha_problem PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 add_subdirectory(cpu)
 add_subdirectory(gpu)

@@ -12,6 +12,7 @@
 #include "device/program.hpp"
 #include "problem/config.hpp"
 #include "problem/op.hpp"
+#include "problem/supports.hpp"
 
 namespace fmha {
 
@@ -73,6 +74,7 @@ struct UserFile {
 /// the device.
 class Family {
  public:
+  explicit Family(Supports supports) : supports_(std::move(supports)) {}
   virtual ~Family() = default;
 
   [[nodiscard]] virtual std::string name() const = 0;
@@ -82,7 +84,9 @@ class Family {
   /// Whether fmha-bench races this baseline on every shape it supports, without --baseline.
   [[nodiscard]] virtual bool runs_unasked() const { return false; }
   /// Whether the family is for the op at all. If not, its reason for refusing a shape is left out.
-  [[nodiscard]] virtual bool computes(OpKind op) const { return op == OpKind::attention; }
+  [[nodiscard]] bool computes(OpKind op) const {
+    return supports_.allows(*find_key("op"), std::string(name_of(op)));
+  }
   /// Changes whenever the code that runs does, which makes stored results stale.
   [[nodiscard]] virtual std::string source_hash() const = 0;
   /// The name and version of what compiles the kernel.
@@ -93,7 +97,8 @@ class Family {
   [[nodiscard]] virtual std::optional<UserFile> user_file() const { return std::nullopt; }
 
   /// Why no config can run the task, naming the shape key at fault; nothing if some can.
-  [[nodiscard]] virtual std::optional<std::string> unsupported(const Task& task) const = 0;
+  [[nodiscard]] std::optional<std::string> unsupported(
+      const Task& task, std::span<const Key> keys = shape_keys()) const;
 
   // The rest take supported tasks only.
 
@@ -123,6 +128,15 @@ class Family {
   /// Loads a feasible config on the current device. `image` is its program(), compiled.
   [[nodiscard]] virtual std::unique_ptr<Kernel> load(const Task& task, const Config& config,
                                                      std::string_view image) const = 0;
+
+ protected:
+  /// unsupported(), for a task whose keys and values are all listed: its sizes, or its device.
+  [[nodiscard]] virtual std::optional<std::string> beyond_limits(const Task& task) const = 0;
+  /// The words for a value that is not listed.
+  [[nodiscard]] virtual std::string refusal_of(const Key& key, const Value& value) const;
+
+ private:
+  Supports supports_;
 };
 
 using Families = std::vector<std::shared_ptr<const Family>>;

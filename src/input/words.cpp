@@ -66,12 +66,6 @@ std::string quote(std::string_view text) {
   return "'" + shown + (end < text.size() ? "...'" : "'");
 }
 
-std::string join(std::span<const std::string_view> names) {
-  std::string text;
-  for (const std::string_view name : names) text.append(text.empty() ? "" : ", ").append(name);
-  return text;
-}
-
 std::string suggest(std::string_view word, std::span<const std::string_view> names,
                     std::span<const std::string_view> shown) {
   constexpr std::size_t longest_name = 64;

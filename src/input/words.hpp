@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "problem/text.hpp"
+
 namespace fmha::input {
 
 /// Without white space at either end, the no-break space included.
@@ -19,9 +21,6 @@ namespace fmha::input {
 
 /// The user's text for a message: in quotes, on one line, and cut if it is long.
 [[nodiscard]] std::string quote(std::string_view text);
-
-/// "a, b, c"
-[[nodiscard]] std::string join(std::span<const std::string_view> names);
 
 /// "did you mean 'heads'?" if one of `names` is close to `word`; else it lists `shown`.
 [[nodiscard]] std::string suggest(std::string_view word, std::span<const std::string_view> names,

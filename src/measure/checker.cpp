@@ -25,8 +25,13 @@ float largest_magnitude(const float* values, std::int64_t count) {
 }  // namespace
 
 Checker::Checker(Device& device, const Problem& problem, const Case& inputs)
-    : device_(&device), problem_(&problem), case_(&inputs) {
-  const std::vector<TensorSpec> specs = tensors_of(problem);
+    : Checker(device, tensors_of(problem), inputs, [&](std::size_t output, std::int64_t row) {
+        compute_reference_rows(problem, inputs.tensors, inputs.expected, {&row, 1}, output);
+      }) {}
+
+Checker::Checker(Device& device, std::span<const TensorSpec> specs, const Case& inputs,
+                 ComputeRow compute_row)
+    : device_(&device), case_(&inputs), compute_row_(std::move(compute_row)) {
   for (std::size_t i = 0; i < specs.size(); ++i) {
     if (specs[i].role != Role::output) continue;
     outputs_.push_back({i, specs[i], inputs.expected[outputs_.size()],
@@ -87,12 +92,7 @@ void Checker::settle(const Output& output, const void* actual, std::int64_t offs
     return std::nullopt;
   };
 
-  if (std::isinf(tolerance)) {
-    const TensorSpec& first = outputs_.front().spec;
-    const auto [batch, head, position] = output.spec.place_of(row);
-    compute_reference_rows(*problem_, case_->tensors, case_->expected,
-                           std::array{first.offset_of(batch, head, position) / first.row_length()});
-  }
+  if (std::isinf(tolerance)) compute_row_(&output - outputs_.data(), row);
   if (const auto fault = first_fault(actual, output.spec.dtype)) throw WrongResult(*fault);
   if (const auto fault = first_fault(output.values.get(), DType::fp32)) throw WrongWitness(*fault);
   device_->copy(floats(output.values) + row * length, expected, length * float_bytes);

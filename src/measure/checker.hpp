@@ -4,7 +4,7 @@
 
 #include "device/device.hpp"
 #include "device/family.hpp"
-#include "reference/reference.hpp"
+#include "ops/reference.hpp"
 
 namespace fmha {
 
@@ -30,8 +30,13 @@ class WrongWitness : public WrongResult {
 /// Compares outputs with a case's reference, on the device.
 class Checker {
  public:
-  /// The arguments outlive this.
+  /// Fills in the case's expected values for a row of an output, which are counted as there.
+  using ComputeRow = std::function<void(std::size_t output, std::int64_t row)>;
+
+  /// The device, the problem and the case outlive this.
   Checker(Device& device, const Problem& problem, const Case& inputs);
+  Checker(Device& device, std::span<const TensorSpec> specs, const Case& inputs,
+          ComputeRow compute_row);
 
   [[nodiscard]] static std::int64_t bytes_for(const TensorSpec& output);
 
@@ -58,8 +63,8 @@ class Checker {
                                         std::int64_t count) const;
 
   Device* device_;
-  const Problem* problem_;
   const Case* case_;
+  ComputeRow compute_row_;
   std::vector<Output> outputs_;
 };
 

@@ -11,8 +11,6 @@
 namespace fmha {
 namespace {
 
-using Lengths = std::vector<std::int64_t>;
-
 template <typename T>
 struct Plain {
   using Type = T;
@@ -56,9 +54,9 @@ T from_value(const Value& value) {
 }
 
 template <auto Member>
-Key make_key(std::string_view name, std::vector<OpKind> ops) {
+Key make_key(std::string_view name, std::vector<OpKind> ops, Leeway leeway) {
   using T = typename Plain<std::remove_cvref_t<decltype(Problem{}.*Member)>>::Type;
-  Key key{name, key_type<T>(), std::move(ops)};
+  Key key{name, key_type<T>(), leeway, std::move(ops)};
   key.get = [](const Problem& problem) { return to_value(problem.*Member); };
   key.set = [](Problem& problem, const Value& value) {
     if (std::holds_alternative<std::monostate>(value)) {
@@ -75,34 +73,16 @@ Key make_key(std::string_view name, std::vector<OpKind> ops) {
 
 std::vector<Key> make_keys() {
   using enum OpKind;
-  const std::vector all{attention, swiglu, geglu, rmsnorm_residual};
-  const std::vector fused{swiglu, geglu, rmsnorm_residual};
-  std::vector keys{
-      make_key<&Problem::op>("op", all),
-      make_key<&Problem::batch>("batch", {attention}),
-      make_key<&Problem::heads>("heads", {attention}),
-      make_key<&Problem::kv_heads>("kv_heads", {attention}),
-      make_key<&Problem::seqlen_q>("seqlen_q", {attention}),
-      make_key<&Problem::seqlen_k>("seqlen_k", {attention}),
-      make_key<&Problem::head_dim>("head_dim", {attention}),
-      make_key<&Problem::head_dim_v>("head_dim_v", {attention}),
-      make_key<&Problem::dtype>("dtype", all),
-      make_key<&Problem::mask>("mask", {attention}),
-      make_key<&Problem::window>("window", {attention}),
-      make_key<&Problem::scale>("scale", {attention}),
-      make_key<&Problem::softcap>("softcap", {attention}),
-      make_key<&Problem::sinks>("sinks", {attention}),
-      make_key<&Problem::layout>("layout", {attention}),
-      make_key<&Problem::seqlens_q>("seqlens_q", {attention}),
-      make_key<&Problem::seqlens_k>("seqlens_k", {attention}),
-      make_key<&Problem::page_size>("page_size", {attention}),
-      make_key<&Problem::lse>("lse", {attention}),
-      make_key<&Problem::rows>("rows", fused),
-      make_key<&Problem::features>("features", fused),
-      make_key<&Problem::eps>("eps", {rmsnorm_residual}),
-      make_key<&Problem::gelu>("gelu", {geglu}),
-      make_key<&Problem::write_residual>("write_residual", {rmsnorm_residual}),
-  };
+  const struct {
+    std::vector<OpKind> every_op, attention, rowwise, geglu, rmsnorm_residual;
+  } ops{{FMHA_OPS(FMHA_ENUMERATOR)},
+        {attention},
+        {swiglu, geglu, rmsnorm_residual},
+        {geglu},
+        {rmsnorm_residual}};
+#define FMHA_KEY(name, Type, initial, group, leeway) \
+  make_key<&Problem::name>(#name, ops.group, Leeway::leeway),
+  std::vector keys{FMHA_SHAPE_KEYS(FMHA_KEY)};
   for (const DType of_side_tensors : {DType::fp32, DType::int32}) {
     for (Key& key : keys) std::erase(key.choices, name_of(of_side_tensors));
   }

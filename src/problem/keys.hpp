@@ -12,16 +12,19 @@
 namespace fmha {
 
 /// The value of a shape key. `std::monostate` is "none"; a choice is its canonical spelling.
-using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string,
-                           std::vector<std::int64_t>>;
+using Value = std::variant<std::monostate, bool, std::int64_t, double, std::string, Lengths>;
 
 enum class KeyType { flag, whole, real, choice, lengths };
 
-/// One key of a shape. This list is the only place that ties a key's name to a member of Problem:
-/// readers, the database and the reports all go through it.
+/// How the problem of a winner may differ in a key from the problem that it answers. A nearest
+/// match differs in sizes only. A fall-back may also have a key at its default, or another choice.
+enum class Leeway { none, size, or_default, any_choice };
+
+/// A line of FMHA_SHAPE_KEYS. Readers, the database and the reports all go through these.
 struct Key {
   std::string_view name;
   KeyType type;
+  Leeway leeway;
   std::vector<OpKind> ops;                ///< The ops it applies to.
   std::vector<std::string_view> choices;  ///< For KeyType::choice.
   Value (*get)(const Problem&);

@@ -1,6 +1,6 @@
 #pragma once
 
-// How near two problems are that differ in sizes only. Exported headers carry a copy of this
+// The rule for which tuned problem answers another. Exported headers carry a copy of this
 // namespace's text, so it must stay constexpr C++17 that needs these includes and no others.
 
 #include <array>
@@ -60,6 +60,29 @@ constexpr bool is_within(const Sizes& sizes, const Sizes& limits) {
     if (limits[i] != 0 && sizes[i] > limits[i]) return false;
   }
   return true;
+}
+
+/// Lower is better: the problem itself, then its own kind by distance, then fall-backs by distance.
+constexpr std::int32_t rank_of(std::int32_t distance, bool is_exact, bool is_fallback) {
+  return is_exact ? 0 : 1 + distance + (is_fallback ? 1 << 29 : 0);
+}
+constexpr std::int32_t unranked = INT32_MAX;
+
+/// The first index of the lowest rank among those that are accepted, else `count`. To ask `accepts`
+/// may be slow, so the lowest of all is tried first.
+template <typename Rank, typename Accepts>
+constexpr std::size_t best_of(std::size_t count, const Rank& rank, const Accepts& accepts) {
+  for (bool asks_each = false;; asks_each = true) {
+    std::size_t best = count;
+    std::int32_t least = unranked;
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::int32_t own = rank(i);
+      if (own >= least || (asks_each && !accepts(i))) continue;
+      best = i;
+      least = own;
+    }
+    if (asks_each || best == count || accepts(best)) return best;
+  }
 }
 
 }  // namespace fmha::nearness

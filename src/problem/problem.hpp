@@ -13,10 +13,13 @@
 
 namespace fmha {
 
-enum class OpKind { attention, swiglu, geglu, rmsnorm_residual };
-constexpr std::array<std::string_view, 4> names(OpKind) {
-  return {"attention", "swiglu", "geglu", "rmsnorm_residual"};
-}
+/// The table of ops. Each has a folder in src/ops that defines NAME_rules and NAME_reference.
+#define FMHA_OPS(OP) OP(attention) OP(swiglu) OP(geglu) OP(rmsnorm_residual)
+
+#define FMHA_ENUMERATOR(op) op,
+#define FMHA_SPELLING(op) std::string_view(#op),
+enum class OpKind { FMHA_OPS(FMHA_ENUMERATOR) };
+constexpr auto names(OpKind) { return std::array{FMHA_OPS(FMHA_SPELLING)}; }
 
 /// `causal` aligns the last query with the last key; `causal_top_left` the first with the first.
 enum class Mask { none, causal, causal_top_left };
@@ -30,37 +33,42 @@ constexpr std::array<std::string_view, 2> names(Layout) { return {"bhsd", "bshd"
 enum class Gelu { tanh, erf };
 constexpr std::array<std::string_view, 2> names(Gelu) { return {"tanh", "erf"}; }
 
+using Lengths = std::vector<std::int64_t>;
+
+/// The table of shape keys, which docs/shapes.md explains: name, type, default, the ops that it
+/// applies to (see keys.cpp), and its Leeway. The order is part of every stored identity, so a new
+/// key goes last.
+#define FMHA_SHAPE_KEYS(KEY)                                                            \
+  KEY(op, OpKind, OpKind::attention, every_op, none)                                    \
+  KEY(batch, std::int64_t, 0, attention, size)                                          \
+  KEY(heads, std::int64_t, 0, attention, size)                                          \
+  KEY(kv_heads, std::int64_t, 0, attention, size)                                       \
+  KEY(seqlen_q, std::int64_t, 0, attention, size) /* In a ragged batch, the longest. */ \
+  KEY(seqlen_k, std::int64_t, 0, attention, size)                                       \
+  KEY(head_dim, std::int64_t, 0, attention, none)                                       \
+  KEY(head_dim_v, std::int64_t, 0, attention, none)                                     \
+  KEY(dtype, DType, DType::fp16, every_op, none)                                        \
+  KEY(mask, Mask, Mask::none, attention, none)                                          \
+  KEY(window, std::optional<std::int64_t>, {}, attention, none)                         \
+  KEY(scale, std::optional<double>, {}, attention, or_default)                          \
+  KEY(softcap, std::optional<double>, {}, attention, none)                              \
+  KEY(sinks, bool, false, attention, none)                                              \
+  KEY(layout, Layout, Layout::bhsd, attention, any_choice)                              \
+  KEY(seqlens_q, Lengths, {}, attention, or_default)                                    \
+  KEY(seqlens_k, Lengths, {}, attention, or_default)                                    \
+  KEY(page_size, std::optional<std::int64_t>, {}, attention, or_default)                \
+  KEY(lse, bool, false, attention, or_default)                                          \
+  KEY(rows, std::int64_t, 0, rowwise, size)                                             \
+  KEY(features, std::int64_t, 0, rowwise, size)                                         \
+  KEY(eps, double, 1e-6, rmsnorm_residual, none)                                        \
+  KEY(gelu, Gelu, Gelu::tanh, geglu, none)                                              \
+  KEY(write_residual, bool, false, rmsnorm_residual, none)
+
 /// What is computed. A size of 0 means "not given"; `canonical()` in op.hpp fills in the defaults
 /// and checks the values, and everything past the readers works on its result.
 struct Problem {
-  OpKind op = OpKind::attention;
-  DType dtype = DType::fp16;
-
-  // Attention.
-  std::int64_t batch = 0;
-  std::int64_t heads = 0;
-  std::int64_t kv_heads = 0;
-  std::int64_t seqlen_q = 0;  ///< In a ragged batch, the longest sequence.
-  std::int64_t seqlen_k = 0;
-  std::int64_t head_dim = 0;
-  std::int64_t head_dim_v = 0;
-  Mask mask = Mask::none;
-  std::optional<std::int64_t> window;  ///< Keys a query sees, itself included.
-  std::optional<double> scale;         ///< Absent: 1 / sqrt(head_dim).
-  std::optional<double> softcap;
-  bool sinks = false;
-  Layout layout = Layout::bhsd;
-  std::vector<std::int64_t> seqlens_q;  ///< A length a sequence; empty unless ragged.
-  std::vector<std::int64_t> seqlens_k;
-  std::optional<std::int64_t> page_size;
-  bool lse = false;
-
-  // The fused ops.
-  std::int64_t rows = 0;
-  std::int64_t features = 0;
-  double eps = 1e-6;
-  Gelu gelu = Gelu::tanh;
-  bool write_residual = false;
+#define FMHA_MEMBER(name, Type, initial, ...) Type name = initial;
+  FMHA_SHAPE_KEYS(FMHA_MEMBER)
 
   bool operator==(const Problem&) const = default;
 };

@@ -72,6 +72,23 @@ Problem without_sizes(Problem problem) {
   return problem;
 }
 
+std::vector<Problem> kinds_for(const Problem& problem, bool with_fallbacks) {
+  std::vector kinds{without_sizes(problem)};
+  for (const Key& key : shape_keys()) {
+    if (!with_fallbacks || !key.applies_to(problem.op)) continue;
+    std::vector<Value> others;
+    if (key.leeway == Leeway::or_default) others = {key.get({})};
+    for (const std::string_view choice : key.choices) {
+      if (key.leeway == Leeway::any_choice) others.emplace_back(std::string(choice));
+    }
+    std::erase(others, key.get(problem));
+    for (std::size_t i = 0, count = kinds.size(); i < count; ++i) {
+      for (const Value& other : others) key.set(kinds.emplace_back(Problem(kinds[i])), other);
+    }
+  }
+  return kinds;
+}
+
 std::string size_free_key(const Problem& problem) { return problem_key(without_sizes(problem)); }
 
 nearness::Sizes limits_of(const Config& size_limits) {

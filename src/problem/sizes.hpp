@@ -16,6 +16,9 @@ namespace fmha {
 /// The problem's kind. Keeps of a ragged batch's lists only that they are there.
 [[nodiscard]] Problem without_sizes(Problem problem);
 
+/// The kinds whose winners may answer a problem: its own, then those of its fall-backs.
+[[nodiscard]] std::vector<Problem> kinds_for(const Problem& problem, bool with_fallbacks);
+
 /// The same text for all problems that differ in sizes only.
 [[nodiscard]] std::string size_free_key(const Problem& problem);
 

@@ -17,6 +17,13 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
+std::string join(std::span<const std::string_view> parts, std::string_view separator) {
+  std::string text;
+  for (const std::string_view& part : parts)
+    text.append(&part == parts.data() ? "" : separator).append(part);
+  return text;
+}
+
 std::string format_bytes(std::int64_t bytes) {
   constexpr std::array units{"bytes", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   auto value = static_cast<double>(bytes);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,9 @@ namespace fmha {
 
 /// The parts of `text` between separators. Empty text has no parts.
 [[nodiscard]] std::vector<std::string_view> split(std::string_view text, char separator);
+
+[[nodiscard]] std::string join(std::span<const std::string_view> parts,
+                               std::string_view separator = ", ");
 
 /// "1.5 GiB", "227 KiB", "96 bytes".
 [[nodiscard]] std::string format_bytes(std::int64_t bytes);

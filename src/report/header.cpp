@@ -60,6 +60,32 @@ std::string kind_members(const Problem& problem) {
   return fmt::format("{}", fmt::join(members, ", "));
 }
 
+std::string member_declarations() {
+  constexpr std::array types_by_key_type{"bool", "std::int64_t", "double", "std::string_view",
+                                         "const std::int64_t*"};
+  std::string text;
+  for (const Key& key : shape_keys()) {
+    text +=
+        fmt::format("  {} {} = {};\n", types_by_key_type.at(static_cast<std::size_t>(key.type)),
+                    key.name, key.type == KeyType::choice ? literal(to_text(key.get({}))) : "{}");
+  }
+  return text;
+}
+
+/// The condition under which the kind `a` may answer the shape `b`.
+std::string kind_condition(bool as_fallback) {
+  std::string text = "true";
+  for (const Key& key : shape_keys()) {
+    if (key.leeway == Leeway::size || (as_fallback && key.leeway == Leeway::any_choice)) continue;
+    text += fmt::format(" &&\n    ({0}a.{1} == {0}b.{1}", key.type == KeyType::lengths ? "!" : "",
+                        key.name);
+    text += as_fallback && key.leeway == Leeway::or_default
+                ? fmt::format(" || a.{0} == Shape{{}}.{0})", key.name)
+                : ")";
+  }
+  return text;
+}
+
 std::string nearness_rule() {
   constexpr std::string_view opening = "namespace fmha::nearness {\n";
   const std::string_view text = report::template_file("nearness.hpp").value_or("");
@@ -75,7 +101,7 @@ struct Tables {
   std::size_t parameter_count = 0;
   std::size_t entry_count = 0;
 
-  void add(const Result& winner) {
+  void add(const Result& winner, std::size_t kind) {
     const Problem& problem = winner.shape.problem;
     const nearness::Sizes sizes = sizes_of(problem);
     const std::string limits =
@@ -83,8 +109,8 @@ struct Tables {
             ? ""
             : fmt::format("{}", fmt::join(limits_of(winner.size_limits), ", "));
     entries += fmt::format(
-        "    {{{{{}}}, {{{}}}, {{{}}}, {}, {}, {}, {}, {}}},\n", fmt::join(sizes, ", "), limits,
-        fmt::join(nearness::position_of(sizes), ", "), length_count, parameter_count,
+        "    {{{}, {{{}}}, {{{}}}, {{{}}}, {}, {}, {}, {}, {}}},\n", kind, fmt::join(sizes, ", "),
+        limits, fmt::join(nearness::position_of(sizes), ", "), length_count, parameter_count,
         winner.config.size(), literal(winner.kernel), literal(problem_key(problem)));
     ++entry_count;
 
@@ -106,13 +132,10 @@ struct Tables {
 std::string format_header(std::span<const Result> winners, const std::string& name_space) {
   require_namespace(name_space);
   // Of entries that are equally near, the lookup takes the first.
-  using Order = std::pair<bool, std::string>;
-  std::map<std::string, std::map<Order, std::vector<const Result*>>> kinds;
+  std::map<std::pair<bool, std::string>, std::vector<const Result*>> contests;
   bool has_cold = false;
   for (const Result& winner : winners) {
-    const Problem& problem = winner.shape.problem;
-    auto& contest =
-        kinds[size_free_key(problem)][{winner.cache == CacheMode::warm, problem_key(problem)}];
+    auto& contest = contests[{winner.cache == CacheMode::warm, problem_key(winner.shape.problem)}];
     // Another family's winner is reached only beyond the limits of those before it.
     if (contest.empty() || !contest.back()->size_limits.empty()) contest.push_back(&winner);
     has_cold = has_cold || winner.cache == CacheMode::cold;
@@ -120,14 +143,12 @@ std::string format_header(std::span<const Result> winners, const std::string& na
 
   Tables tables;
   std::string kind_lines;
-  for (const auto& [key, contests] : kinds) {
-    const std::size_t first = tables.entry_count;
-    for (const auto& [order, contest] : contests) {
-      for (const Result* winner : contest) tables.add(*winner);
-    }
-    kind_lines += fmt::format("    {{{{{}}}, {}, {}}},\n",
-                              kind_members(contests.begin()->second.front()->shape.problem), first,
-                              tables.entry_count);
+  std::map<std::string, std::size_t> kinds;
+  for (const auto& [order, contest] : contests) {
+    const auto [kind, is_new] =
+        kinds.emplace(kind_members(contest.front()->shape.problem), kinds.size());
+    if (is_new) kind_lines += "    {" + kind->first + "},\n";
+    for (const Result* winner : contest) tables.add(*winner, kind->second);
   }
   const Result any = winners.empty() ? Result{} : winners.front();
   return report::fill_template(
@@ -135,6 +156,9 @@ std::string format_header(std::span<const Result> winners, const std::string& na
       {{"DEVICE", literal(describe_device(any.device))},
        {"MODES", fmt::format("{} cache, {} load", has_cold ? "cold" : "warm", name_of(any.load))},
        {"NAMESPACE", name_space},
+       {"MEMBERS", member_declarations()},
+       {"SAME_KIND", kind_condition(false)},
+       {"FALLBACK", kind_condition(true)},
        {"NEARNESS", nearness_rule()},
        {"LENGTHS", tables.lengths},
        {"PARAMETERS", tables.parameters},

@@ -7,6 +7,8 @@
 
 #include "device/shared_library.hpp"
 #include "fmha/attention.h"
+#include "ops/attention/tensors.hpp"
+#include "problem/c_structs.hpp"
 #include "runtime/plan.hpp"
 
 struct fmha_plan : fmha::Plan {
@@ -70,39 +72,12 @@ Struct read_sized(const Struct* given, const char* name, std::size_t first_size)
   return known;
 }
 
-/// The C constants are numbered as the enumerators are, from 0 to `last`.
-template <typename Enum>
-Enum read_enum(std::int32_t value, const char* name, Enum last) {
-  if (value >= 0 && value <= static_cast<std::int32_t>(last)) return static_cast<Enum>(value);
-  throw InputError(fmt::format("{} ({}) is not one of its FMHA_ constants", name, value));
-}
-
-template <typename Number>
-std::optional<Number> unless_zero(Number value) {
-  return value != 0 ? std::optional(value) : std::nullopt;
-}
-
 Problem read_problem(const fmha_problem* given) {
   const fmha_problem p = read_sized(given, "problem", first_problem_size);
   if ((p.ragged & ~(FMHA_RAGGED_Q | FMHA_RAGGED_K)) != 0) {
     throw InputError(fmt::format("ragged ({}) is not made of its FMHA_ constants", p.ragged));
   }
-  Problem problem = canonical({.dtype = read_enum(p.dtype, "dtype", DType::bf16),
-                               .batch = p.batch,
-                               .heads = p.heads,
-                               .kv_heads = p.kv_heads,
-                               .seqlen_q = p.seqlen_q,
-                               .seqlen_k = p.seqlen_k,
-                               .head_dim = p.head_dim,
-                               .head_dim_v = p.head_dim_v,
-                               .mask = read_enum(p.mask, "mask", Mask::causal_top_left),
-                               .window = unless_zero(p.window),
-                               .scale = unless_zero(p.scale),
-                               .softcap = unless_zero(p.softcap),
-                               .sinks = p.sinks != 0,
-                               .layout = read_enum(p.layout, "layout", Layout::bshd),
-                               .page_size = unless_zero(p.page_size),
-                               .lse = p.lse != 0});
+  Problem problem = canonical(problem_from_c(p));
   // The lengths come with each call, so the plan is made for the longest.
   if ((p.ragged & FMHA_RAGGED_Q) != 0) problem.seqlens_q.assign(problem.batch, problem.seqlen_q);
   if ((p.ragged & FMHA_RAGGED_K) != 0) problem.seqlens_k.assign(problem.batch, problem.seqlen_k);
@@ -115,7 +90,10 @@ PlanOptions read_options(const fmha_options* given) {
   const auto text = [](const char* value) {
     return value != nullptr ? std::optional<std::string>(value) : std::nullopt;
   };
-  return {.device = read_enum(options.device, "device", DeviceKind::hip),
+  if (options.device < FMHA_DEVICE_CPU || options.device > FMHA_DEVICE_HIP) {
+    throw InputError(fmt::format("device ({}) is not one of its FMHA_ constants", options.device));
+  }
+  return {.device = static_cast<DeviceKind>(options.device),
           .device_index = options.device_index,
           .database = text(options.database),
           .family = text(options.kernel),

@@ -7,6 +7,7 @@
 #include "device/backends.hpp"
 #include "device/cpu/cpu_device.hpp"
 #include "kernels/families.hpp"
+#include "ops/attention/tensors.hpp"
 #include "store/default_database.hpp"
 
 namespace fmha {
@@ -76,7 +77,7 @@ void check_view(const TensorSpec& spec, const Extents& sizes, DeviceKind device,
   constexpr std::array dimensions{"batch", "head", "position"};
   constexpr std::int64_t largest_extent = std::int64_t{1} << 38;  // What TMA can step over.
   const std::int64_t element = element_bytes(spec.dtype);
-  const bool is_loaded_in_vectors = device != DeviceKind::cpu && element == 2;
+  const bool is_loaded_in_vectors = device != DeviceKind::cpu && element < 4;
   const std::int64_t alignment = is_loaded_in_vectors ? 16 : element;
 
   if (view.data == nullptr) throw InputError(fmt::format("{} is NULL", spec.name));

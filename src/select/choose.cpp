@@ -1,7 +1,6 @@
 #include "select/choose.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <stdexcept>
 
 #include "input/results.hpp"
@@ -12,9 +11,6 @@ namespace fmha {
 std::span<const EmbeddedFile> shipped_result_files();
 
 namespace {
-
-using Lookup = std::function<std::optional<Match>(const Query&)>;
-using Filter = std::function<bool(const Result&)>;
 
 std::span<const Result> shipped_results() {
   static const std::vector<Result> parsed = [] {
@@ -28,7 +24,7 @@ std::span<const Result> shipped_results() {
   return parsed;
 }
 
-Families candidates_for(const Task& task, Families families) {
+Families able_families(const Task& task, Families families) {
   std::erase_if(families, [&](const auto& family) {
     return family->is_baseline() || family->device_kind() != task.device.kind ||
            family->unsupported(task);
@@ -50,32 +46,11 @@ DeviceId shipped_stand_in(const DeviceId& device, std::span<const Result> shippe
   return sibling != nullptr ? *sibling : device;
 }
 
-/// The problem, then those that differ from it in what has little bearing on the best config.
-std::vector<Problem> lookalikes(const Problem& problem) {
-  std::vector<Problem> problems{problem};
-  Problem plain = problem;
-  plain.lse = false;
-  plain.seqlens_q.clear();
-  plain.seqlens_k.clear();
-  plain.page_size.reset();
-  if (plain != problem) problems.push_back(plain);
-  for (Problem other : std::vector(problems)) {
-    if (!other.scale) continue;
-    other.scale.reset();
-    problems.push_back(other);
-  }
-  for (Problem other : std::vector(problems)) {
-    other.layout = other.layout == Layout::bhsd ? Layout::bshd : Layout::bhsd;
-    problems.push_back(other);
-  }
-  return problems;
-}
-
-/// Looks among stored winners for one that suits a task.
-class Search {
+/// Tells which stored winners suit a task.
+class Suitability {
  public:
-  Search(const Task& task, const Families& families, CacheMode cache, LoadMode load)
-      : task_(task), families_(candidates_for(task, families)), cache_(cache), load_(load) {}
+  Suitability(const Task& task, const Families& families)
+      : task_(task), families_(able_families(task, families)) {}
 
   [[nodiscard]] std::shared_ptr<const Family> family_of(const Result& winner) const {
     const auto found = std::find_if(families_.begin(), families_.end(),
@@ -106,45 +81,9 @@ class Search {
     return {family_of(winner), config_of(winner).value_or(Config{}), std::move(source)};
   }
 
-  /// The nearest winner, among the candidate families, that passes `accept`.
-  [[nodiscard]] std::optional<Result> find(const DeviceId& device, const Lookup& lookup,
-                                           const Filter& accept) const {
-    std::optional<Result> nearest;
-    for (const Problem& problem : lookalikes(task_.problem)) {
-      const Query query{.device = device, .problem = problem, .cache = cache_, .load = load_};
-      const std::optional<Match> match = find_match(accepted(query, lookup, accept), query);
-      if (match && match->kind == MatchKind::exact) return match->result;
-      if (match && !nearest) nearest = match->result;
-    }
-    return nearest;
-  }
-
  private:
-  /// The overall winner, then each family's from the fastest, less those that are refused.
-  [[nodiscard]] std::vector<Result> accepted(const Query& query, const Lookup& lookup,
-                                             const Filter& accept) const {
-    std::vector<Result> winners;
-    const auto add = [&](const std::optional<std::string>& family) {
-      Query narrowed = query;
-      narrowed.family = family;
-      const std::optional<Match> match = lookup(narrowed);
-      if (match && family_of(match->result) && accept(match->result)) {
-        winners.push_back(match->result);
-      }
-    };
-    add(std::nullopt);
-    const auto overall = std::ssize(winners);
-    for (const auto& family : families_) add(family->name());
-    std::stable_sort(winners.begin() + overall, winners.end(), [](const auto& a, const auto& b) {
-      return a.timing.value_or(Timing{}).median_us < b.timing.value_or(Timing{}).median_us;
-    });
-    return winners;
-  }
-
   Task task_;
   Families families_;
-  CacheMode cache_;
-  LoadMode load_;
 };
 
 }  // namespace
@@ -156,44 +95,46 @@ Choice choose_config(const Task& task, const Families& families, const Store* st
 
 Choice choose_config(const Task& task, const Families& families, const Store* store,
                      CacheMode cache, LoadMode load, const ShippedResults& load_shipped) {
-  const Search search(task, families, cache, load);
+  const Suitability suits(task, families);
+  Query query{.device = task.device.id, .problem = task.problem, .cache = cache, .load = load};
   std::string remark;
   std::string absent;
 
   if (store != nullptr) {
-    const auto usable = [&](const Result& winner) {
-      if (!search.is_current(winner)) {
-        remark = " (a tuned config is stale; run fmha-tune again)";
-        return false;
-      }
-      if (search.config_of(winner)) return true;
-      remark = " (a tuned config does not fit this shape)";
+    const std::optional<Match> overall = store->find(query);
+    if (overall && overall->result.kernel.starts_with(user_prefix) &&
+        !suits.family_of(overall->result)) {
+      absent = " (the winner, " + overall->result.kernel + ", is not loaded)";
+    }
+    query.takes_fallback = true;
+    query.accepts = [&](const Result& winner) {
+      if (!suits.family_of(winner)) return false;
+      if (suits.is_current(winner) && suits.config_of(winner)) return true;
+      remark = suits.is_current(winner) ? " (a tuned config does not fit this shape)"
+                                        : " (a tuned config is stale; run fmha-tune again)";
       return false;
     };
-    const auto lookup = [&](const Query& query) { return store->find(query); };
-    const std::optional<Match> overall =
-        lookup({.device = task.device.id, .problem = task.problem, .cache = cache, .load = load});
-    const bool wants_user = overall && overall->result.kernel.starts_with(user_prefix) &&
-                            !search.family_of(overall->result);
-    if (wants_user) absent = " (the winner, " + overall->result.kernel + ", is not loaded)";
-    if (const auto winner = search.find(task.device.id, lookup, usable)) {
-      const bool same_tools = winner->compiler == search.family_of(*winner)->compiler() &&
-                              winner->driver == task.device.driver;
+    if (const std::optional<Match> match = store->find(query)) {
+      const Result& winner = match->result;
+      const bool same_tools = winner.compiler == suits.family_of(winner)->compiler() &&
+                              winner.driver == task.device.driver;
       const std::string source =
-          winner->shape.problem == task.problem ? "tuned" : "tuned for a nearby shape";
-      return search.choice_of(
-          *winner, source + (same_tools ? "" : " (with another compiler or driver)") + absent);
+          match->kind == MatchKind::exact ? "tuned" : "tuned for a nearby shape";
+      return suits.choice_of(
+          winner, source + (same_tools ? "" : " (with another compiler or driver)") + absent);
     }
   }
 
   const std::span<const Result> shipped = load_shipped();
+  query.device = shipped_stand_in(task.device.id, shipped);
+  query.takes_fallback = true;
   // A user can tune again, but cannot renew what is shipped, so that outlives edits to a kernel.
-  if (const auto winner = search.find(
-          shipped_stand_in(task.device.id, shipped),
-          [&](const Query& query) { return find_match(shipped, query); },
-          [&](const Result& candidate) { return search.config_of(candidate).has_value(); })) {
-    if (!search.is_current(*winner)) remark += " (from an earlier version of the kernel)";
-    return search.choice_of(*winner, "shipped" + remark + absent);
+  query.accepts = [&](const Result& winner) {
+    return suits.family_of(winner) && suits.config_of(winner);
+  };
+  if (const std::optional<Match> match = find_match(shipped, query)) {
+    if (!suits.is_current(match->result)) remark += " (from an earlier version of the kernel)";
+    return suits.choice_of(match->result, "shipped" + remark + absent);
   }
 
   Choice choice = default_choice(task, families);
@@ -202,7 +143,7 @@ Choice choose_config(const Task& task, const Families& families, const Store* st
 }
 
 Choice default_choice(const Task& task, const Families& families) {
-  const auto family = candidates_for(task, families).front();
+  const auto family = able_families(task, families).front();
   return {family, family->complete(task, {}), "default"};
 }
 

@@ -4,8 +4,9 @@ fmha_library(store
   PUBLIC fmha_problem
   PRIVATE SQLite::SQLite3)
 
-# In the order of their versions.
-fmha_embed(fmha_store schema_files ${PROJECT_SOURCE_DIR}/results/schema_1.sql)
+file(GLOB schemas CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/results/schema_*.sql)
+list(SORT schemas COMPARE NATURAL)
+fmha_embed(fmha_store schema_files ${schemas})
 
 # The installed lookup library.
 add_library(fmha_db SHARED c_api.cpp lookup.cpp)

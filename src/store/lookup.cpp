@@ -27,6 +27,7 @@ std::size_t Lookup::Hash::operator()(const Problem& problem) const noexcept {
 
 Lookup::Lookup(const std::filesystem::path& file, Query query)
     : store_(Store::open_for_reading(file)), query_(std::move(query)) {
+  query_.takes_fallback = true;
   query_.device = choose_device(store_.devices(), query_);
 }
 
@@ -48,11 +49,12 @@ Lookup::Answer Lookup::search(const Problem& problem) {
   if (!query_.device) return {};
   const std::scoped_lock lock(search_mutex_);
   query_.problem = problem;
-  const Result* result = neighborhoods_.try_emplace(size_free_key(problem), store_, query_)
-                             .first->second.find(problem);
+  const std::string kind = size_free_key(problem);
+  if (!neighborhoods_.contains(kind))
+    neighborhoods_.try_emplace(kind, &store_, query_, store_.neighbors(query_));
+  const Result* result = neighborhoods_.at(kind).find(problem);
   if (result == nullptr) return {};
-  return {result->shape.problem == problem ? FMHA_DB_EXACT : FMHA_DB_NEAREST,
-          &winners_.try_emplace(result, *result).first->second.view};
+  return {match_kind(*result, problem), &winners_.try_emplace(result, *result).first->second.view};
 }
 
 }  // namespace fmha

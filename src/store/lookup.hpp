@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "store/neighborhood.hpp"
+#include "store/store.hpp"
 
 namespace fmha {
 
@@ -18,8 +18,8 @@ namespace fmha {
 class Lookup {
  public:
   struct Answer {
-    fmha_db_status status = FMHA_DB_MISS;
-    const fmha_db_winner* winner = nullptr;
+    MatchKind kind = MatchKind::exact;
+    const fmha_db_winner* winner = nullptr;  ///< Null for a miss.
   };
 
   /// All of `query` but its problem counts.

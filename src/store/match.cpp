@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <cctype>
-#include <tuple>
 #include <vector>
 
 #include "problem/error.hpp"
 #include "problem/keys.hpp"
 #include "problem/sizes.hpp"
+#include "store/neighborhood.hpp"
 
 namespace fmha {
 namespace {
@@ -51,37 +51,28 @@ std::vector<DeviceId> devices_of(std::span<const Result> winners) {
 
 }  // namespace
 
-std::optional<Match> find_match(std::span<const Result> winners, const Query& query) {
-  const std::optional<DeviceId> device = choose_device(devices_of(winners), query);
-  const Problem kind = without_sizes(query.problem);
-  const auto applies = [&](const Result& winner) {
-    return winner.device == device && winner.load == query.load &&
-           (winner.cache == query.cache || winner.cache == CacheMode::warm) &&
-           without_sizes(winner.shape.problem) == kind && can_answer(winner, query);
-  };
-  const nearness::Position wanted = nearness::position_of(sizes_of(query.problem));
-  const auto rank = [&](const Result& winner) {
-    const Problem& problem = winner.shape.problem;
-    return std::tuple(problem != query.problem,
-                      nearness::distance(nearness::position_of(sizes_of(problem)), wanted),
-                      winner.cache != query.cache);
-  };
-  const auto is_nearer = [&](const Result& a, const Result& b) {
-    if (rank(a) != rank(b)) return rank(a) < rank(b);
-    return problem_key(a.shape.problem) < problem_key(b.shape.problem);
-  };
-
-  const Result* best = nullptr;
-  for (const Result& winner : winners) {
-    if (applies(winner) && (best == nullptr || is_nearer(winner, *best))) best = &winner;
-  }
-  if (best == nullptr) return std::nullopt;
-  return match_of(*best, query.problem);
+MatchKind match_kind(const Result& winner, const Problem& wanted) {
+  if (winner.shape.problem == wanted) return MatchKind::exact;
+  return without_sizes(winner.shape.problem) == without_sizes(wanted) ? MatchKind::nearest
+                                                                      : MatchKind::fallback;
 }
 
-bool can_answer(const Result& winner, const Query& query) {
-  return can_win(winner) && (!query.family || winner.kernel == *query.family) &&
-         nearness::is_within(sizes_of(query.problem), limits_of(winner.size_limits));
+std::optional<Match> find_match(std::span<const Result> winners, const Query& query) {
+  const std::optional<DeviceId> device = choose_device(devices_of(winners), query);
+  const std::vector<Problem> kinds = kinds_for(query.problem, query.takes_fallback);
+  std::vector<Neighbor> neighbors;
+  for (const Result& winner : winners) {
+    const Problem& problem = winner.shape.problem;
+    const auto kind = std::ranges::find(kinds, without_sizes(problem));
+    if (kind == kinds.end() || winner.device != device || winner.load != query.load) continue;
+    if (winner.cache != query.cache && winner.cache != CacheMode::warm) continue;
+    neighbors.push_back({problem_key(problem),
+                         nearness::position_of(sizes_of(problem)),
+                         winner.cache,
+                         kind != kinds.begin(),
+                         {winner}});
+  }
+  return Neighborhood(nullptr, query, std::move(neighbors)).match(query.problem);
 }
 
 std::optional<DeviceId> choose_device(std::span<const DeviceId> devices, const Query& query) {

@@ -1,30 +1,42 @@
 #pragma once
 
-#include <map>
 #include <vector>
 
-#include "store/store.hpp"
+#include "problem/nearness.hpp"
+#include "store/match.hpp"
 
 namespace fmha {
 
-/// The winners for one kind of problem: find_match() for a database. It lists their sizes once, and
-/// reads a contest's winners only when it is the nearest. For one thread at a time.
+class Store;
+
+/// A contest that has named winners, in as few words as it takes to find the nearest.
+struct Neighbor {
+  std::string problem_key;
+  nearness::Position position{};
+  CacheMode cache = CacheMode::warm;
+  bool is_fallback = false;
+  std::vector<Result> winners;  ///< Empty until they are read.
+};
+
+/// The contests that may answer one kind of problem, by the rule in nearness.hpp. A problem with no
+/// cold-cache winner offers its warm one. For one thread at a time.
 class Neighborhood {
  public:
-  /// `query` must have a `device`. The store must outlive this.
-  Neighborhood(const Store& store, Query query);
+  /// A contest's winners are read from `store` when they are first needed; `query` must then have a
+  /// `device`, and the store must outlive this.
+  Neighborhood(const Store* store, Query query, std::vector<Neighbor> neighbors);
 
   /// `problem` differs from the query's in sizes only. Null for a miss; else it lives as long as
   /// this.
   [[nodiscard]] const Result* find(const Problem& problem);
+  [[nodiscard]] std::optional<Match> match(const Problem& problem);
 
  private:
-  const std::vector<Result>& winners_of(std::size_t index);
+  const Result* winner_of(Neighbor& neighbor, const Problem& problem) const;
 
-  const Store& store_;
+  const Store* store_;
   Query query_;
-  std::vector<Neighbor> neighbors_;
-  std::map<std::size_t, std::vector<Result>> winners_;  ///< By index among the neighbors.
+  std::vector<Neighbor> neighbors_;  ///< In the order that breaks ties.
 };
 
 }  // namespace fmha

@@ -11,7 +11,6 @@
 #include "problem/keys.hpp"
 #include "problem/sizes.hpp"
 #include "store/merge.hpp"
-#include "store/neighborhood.hpp"
 #include "store/schema.hpp"
 #include "store/writer.hpp"
 
@@ -157,34 +156,35 @@ std::optional<Match> Store::find(const Query& query) const {
 
   const Contest own{*on_device.device, query.problem, query.cache, query.load};
   if (auto exact = find_match(winners(own), on_device)) return exact;
-  Neighborhood neighborhood(*this, on_device);
-  const Result* winner = neighborhood.find(query.problem);
-  if (winner == nullptr) return std::nullopt;
-  return match_of(*winner, query.problem);
+  return Neighborhood(this, on_device, neighbors(on_device)).match(query.problem);
 }
 
 std::vector<Neighbor> Store::neighbors(const Query& query) const {
   const DeviceId device = query.device.value_or(DeviceId{});
   const std::scoped_lock lock(state_->mutex);
-  // CROSS JOIN fixes the order, so that only the winners of this kind of problem are read.
-  sql::Cursor row = state_->database.query(
-      "SELECT batch, heads, kv_heads, seqlen_q, seqlen_k, \"rows\", features, problem_key,"
-      " cache_mode = 'warm' FROM winners CROSS JOIN contests USING (contest_id)"
-      " CROSS JOIN problems USING (problem_id)"
-      " WHERE valid_for = ?1 AND load_mode = ?2 AND cache_mode IN ('warm', ?3) AND device_id ="
-      " (SELECT device_id FROM devices WHERE (device, arch, units) = (?4, ?5, ?6))"
-      " AND (?7 IS NULL OR ?7 = (SELECT kernel FROM results JOIN entrants USING (entrant_id)"
-      " WHERE results.result_id = winners.result_id)) GROUP BY winners.contest_id",
-      {size_free_key(query.problem), std::string(name_of(query.load)),
-       std::string(name_of(query.cache)), device.name, device.arch, device.units,
-       query.family ? sql::Parameter(*query.family) : sql::Parameter()});
   std::vector<Neighbor> neighbors;
-  while (row.next()) {
-    nearness::Sizes sizes{};
-    int column = 0;
-    for (std::int64_t& size : sizes) size = std::max<std::int64_t>(row.whole(column++), 0);
-    neighbors.push_back({row.text(column), nearness::position_of(sizes),
-                         row.whole(column + 1) != 0 ? CacheMode::warm : CacheMode::cold});
+  const std::vector<Problem> kinds = kinds_for(query.problem, query.takes_fallback);
+  for (const Problem& kind : kinds) {
+    // CROSS JOIN fixes the order, so that only the winners of this kind of problem are read.
+    sql::Cursor row = state_->database.query(
+        "SELECT batch, heads, kv_heads, seqlen_q, seqlen_k, \"rows\", features, problem_key,"
+        " cache_mode = 'warm' FROM winners CROSS JOIN contests USING (contest_id)"
+        " CROSS JOIN problems USING (problem_id)"
+        " WHERE valid_for = ?1 AND load_mode = ?2 AND cache_mode IN ('warm', ?3) AND device_id ="
+        " (SELECT device_id FROM devices WHERE (device, arch, units) = (?4, ?5, ?6))"
+        " AND (?7 IS NULL OR ?7 = (SELECT kernel FROM results JOIN entrants USING (entrant_id)"
+        " WHERE results.result_id = winners.result_id)) GROUP BY winners.contest_id",
+        {problem_key(kind), std::string(name_of(query.load)), std::string(name_of(query.cache)),
+         device.name, device.arch, device.units,
+         query.family ? sql::Parameter(*query.family) : sql::Parameter()});
+    while (row.next()) {
+      nearness::Sizes sizes{};
+      int column = 0;
+      for (std::int64_t& size : sizes) size = std::max<std::int64_t>(row.whole(column++), 0);
+      neighbors.push_back({row.text(column), nearness::position_of(sizes),
+                           row.whole(column + 1) != 0 ? CacheMode::warm : CacheMode::cold,
+                           &kind != kinds.data()});
+    }
   }
   return neighbors;
 }

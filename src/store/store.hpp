@@ -11,8 +11,7 @@
 
 #include "problem/contest.hpp"
 #include "problem/error.hpp"
-#include "problem/nearness.hpp"
-#include "store/match.hpp"
+#include "store/neighborhood.hpp"
 
 namespace fmha {
 
@@ -37,13 +36,6 @@ struct RunInfo {
   std::string started_at;
   std::string host;
   std::string command;
-};
-
-/// A contest that has named winners, in as few words as it takes to find the nearest.
-struct Neighbor {
-  std::string problem_key;
-  nearness::Position position{};
-  CacheMode cache = CacheMode::warm;
 };
 
 /// A results database. Each write is one transaction, committed when the call returns. Threads may

@@ -177,12 +177,18 @@ Outcome ShapeSearch::conclude() {
     family_best->result.size_limits = size_limits_of(*family_best, state_.device);
   const Candidate* const best = best_so_far(own);
   std::vector<Result> winners = state_.other_winners;
-  if (best != nullptr) winners.push_back(best->result);
-  std::stable_sort(winners.begin(), winners.end(), [](const Result& a, const Result& b) {
-    return a.timing.value_or(Timing{}).median_us < b.timing.value_or(Timing{}).median_us;
-  });
-  for (const Candidate* family_best : own) {
-    if (family_best != best) winners.push_back(family_best->result);
+  for (const Candidate* each : own) {
+    if (each != best) winners.push_back(each->result);
+  }
+  const auto median_us = [](const Result& row) { return row.timing.value_or(Timing{}).median_us; };
+  std::ranges::stable_sort(winners, {}, median_us);
+  if (best != nullptr) {
+    // It also leads the families that it ties with, if they were timed beside it.
+    const auto has_faster = [&](const Result& row) {
+      return median_us(row) <= median_us(best->result);
+    };
+    winners.insert(winners.begin() + std::ranges::count_if(state_.other_winners, has_faster),
+                   best->result);
   }
   // The winners go first: should the run die in between, no other row is newer than it must be.
   if (!std::is_permutation(winners.begin(), winners.end(), state_.stored_winners.begin(),

@@ -45,7 +45,8 @@ struct Packer {
     switch (argument.kind) {
       case Kind::pointer:
         // A tensor that the problem lacks stays null.
-        if (const auto index = index_of(argument); index || argument.tensor == "workspace") {
+        if (const auto index = find_tensor(specs, argument.tensor);
+            index || argument.tensor == "workspace") {
           launch.pointers.push_back({offset, index});
         }
         break;
@@ -73,30 +74,26 @@ struct Packer {
     return end;
   }
 
-  [[nodiscard]] std::optional<std::size_t> index_of(const Argument& argument) const {
-    for (std::size_t i = 0; i < specs.size(); ++i) {
-      if (specs[i].name == argument.tensor) return i;
-    }
-    return std::nullopt;
-  }
-
   void place_map(const Argument& argument, std::size_t offset) {
     const auto value = [&](int i, int least) {
       return static_cast<int>(calculator.whole(argument.values[i], least, 256));
     };
-    const std::optional<std::size_t> index = index_of(argument);
+    const std::optional<std::size_t> index = find_tensor(specs, argument.tensor);
     if (!index) return;
     const MapSlot map{offset, *index, value(0, 1), value(1, 1), value(2, 0)};
     const int swizzle = map.swizzle_bytes;
     const int line = argument.values[0].line;
-    if (map.box_features % 8 != 0 || specs[*index].row_length() % 8 != 0) {
-      throw Refusal(line, "TMA needs the features of a tensor and of a box in multiples of 8");
+    const std::int64_t element = element_bytes(specs[*index].dtype);
+    if (map.box_features * element % 16 != 0 || specs[*index].row_length() * element % 16 != 0) {
+      throw Refusal(
+          line, fmt::format("TMA needs the features of a tensor and of a box in multiples of {}",
+                            16 / element));
     }
-    if (swizzle != 0 &&
-        ((swizzle != 32 && swizzle != 64 && swizzle != 128) || swizzle < 2 * map.box_features)) {
+    if (swizzle != 0 && ((swizzle != 32 && swizzle != 64 && swizzle != 128) ||
+                         swizzle < element * map.box_features)) {
       throw Refusal(line, fmt::format("swizzle ({}) must be 0, or 32, 64 or 128 and no less than "
                                       "a box's row ({} bytes)",
-                                      swizzle, 2 * map.box_features));
+                                      swizzle, element * map.box_features));
     }
     launch.maps.push_back(map);
   }
@@ -153,14 +150,7 @@ class ManifestKernel : public Kernel {
 
   [[nodiscard]] std::int64_t workspace_bytes() const override { return launch_.workspace_bytes; }
 
-  [[nodiscard]] CacheCounts tensor_map_counts() const override {
-    CacheCounts total;
-    for (const cuda::TensorMapCache& cache : maps_) {
-      total.hits += cache.counts().hits;
-      total.misses += cache.counts().misses;
-    }
-    return total;
-  }
+  [[nodiscard]] CacheCounts tensor_map_counts() const override { return cuda::total_counts(maps_); }
 
  private:
   Launch launch_;

@@ -11,7 +11,7 @@
 
 #include "input/limits.hpp"
 #include "input/words.hpp"
-#include "problem/error.hpp"
+#include "problem/c_structs.hpp"
 #include "problem/text.hpp"
 
 namespace fmha::user {
@@ -19,36 +19,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A task in C's terms. It points into itself. The names of enumerators are literals, which end
-/// in a zero.
+/// A task in C's terms. It points into itself.
 class CTask {
  public:
   explicit CTask(const Task& task) : problem_(task.problem), arch_(task.device.id.arch) {
-    const Problem& p = problem_;
-    shape_ = {.op = name_of(p.op).data(),
-              .batch = p.batch,
-              .heads = p.heads,
-              .kv_heads = p.kv_heads,
-              .seqlen_q = p.seqlen_q,
-              .seqlen_k = p.seqlen_k,
-              .head_dim = p.head_dim,
-              .head_dim_v = p.head_dim_v,
-              .dtype = name_of(p.dtype).data(),
-              .mask = name_of(p.mask).data(),
-              .window = p.window.value_or(0),
-              .scale = p.op == OpKind::attention ? softmax_scale(p) : 0,
-              .softcap = p.softcap.value_or(0),
-              .sinks = p.sinks,
-              .layout = name_of(p.layout).data(),
-              .seqlens_q = p.seqlens_q.empty() ? nullptr : p.seqlens_q.data(),
-              .seqlens_k = p.seqlens_k.empty() ? nullptr : p.seqlens_k.data(),
-              .page_size = p.page_size.value_or(0),
-              .lse = p.lse,
-              .rows = p.rows,
-              .features = p.features,
-              .eps = p.eps,
-              .gelu = name_of(p.gelu).data(),
-              .write_residual = p.write_residual};
+    shape_ = problem_to_c<fmha_db_shape>(problem_);
+    if (problem_.head_dim > 0) shape_.scale = softmax_scale(problem_);
     task_ = {&shape_, arch_.c_str(), task.device.index, task.device.id.units};
   }
   CTask(const CTask&) = delete;

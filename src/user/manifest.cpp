@@ -58,20 +58,25 @@ void read_files(Tree& root, Manifest& manifest) {
   }
 }
 
-std::vector<Support> read_supports(Tree map) {
+void read_supports(Tree map, Manifest& manifest) {
   std::vector<bool> is_any;
   for (Entry& entry : map.entries) {
     is_any.push_back(fold(entry.value.text) == "any");
     if (is_any.back()) entry.value.text = "none";
   }
-  std::vector<Support> supports;
-  for (Setting& setting : read_settings(map)) {
-    // "none" stands for what a problem holds by default, which for a mask is a choice.
-    std::replace(setting.values.begin(), setting.values.end(), Value(), setting.key->get({}));
-    if (is_any[supports.size()]) setting.values.clear();
-    supports.push_back({setting.key, setting.values});
+  auto any = is_any.begin();
+  for (const Setting& setting : read_settings(map)) {
+    const Key& key = *setting.key;
+    std::vector<std::string> values;
+    for (const Value& value : setting.values) {
+      // "none" stands for what a problem holds by default, which for a mask is a choice.
+      values.push_back(to_text(value == Value() ? key.get({}) : value));
+    }
+    const Supports known = first_release_keys();
+    if (*any++) values = known.values_of(key) ? *known.values_of(key) : std::vector<std::string>();
+    manifest.supports.add(key, std::move(values));
+    manifest.lists_head_dim_v |= key.name == "head_dim_v";
   }
-  return supports;
 }
 
 std::vector<Parameter> read_parameters(const Tree& map, Names& names) {
@@ -153,7 +158,7 @@ Manifest parse_manifest(const std::string& path, const std::string& text) {
     }
     manifest.fingerprint = flatten(bearing);
     read_files(root, manifest);
-    manifest.supports = read_supports(take_map(root, "supports", "{head_dim: [64, 128]}"));
+    read_supports(take_map(root, "supports", "{head_dim: [64, 128]}"), manifest);
     Names names = sample_names();
     manifest.parameters = read_parameters(take_map(root, "parameters", "{tile: [32, 64]}"), names);
     Calculator calculator(names);

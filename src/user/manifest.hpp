@@ -20,12 +20,6 @@ struct Argument {
   std::vector<Argument> members;
 };
 
-/// The values of a shape key that a kernel supports.
-struct Support {
-  const Key* key = nullptr;
-  std::vector<Value> values;  ///< Empty: any.
-};
-
 struct Manifest {
   std::string path;
   std::string name;
@@ -37,7 +31,8 @@ struct Manifest {
   Expression entry;  ///< C++, with expressions in braces.
   std::vector<std::pair<std::string, Expression>> defines;
 
-  std::vector<Support> supports;
+  Supports supports{key_lists::sizes};
+  bool lists_head_dim_v = false;  ///< If not, it must equal head_dim.
   std::vector<Parameter> parameters;
   std::vector<Expression> constraints;
 

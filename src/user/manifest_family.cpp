@@ -32,18 +32,6 @@ std::optional<std::string> refusal_in(const Manifest& manifest, const Work& work
   return std::nullopt;
 }
 
-/// A size can be anything unless the manifest limits it; a feature must be declared.
-bool is_supported(const Manifest& manifest, const Key& key, const Problem& problem) {
-  const Value value = key.get(problem);
-  for (const auto& [declared, values] : manifest.supports) {
-    if (declared != &key) continue;
-    return values.empty() || std::find(values.begin(), values.end(), value) != values.end();
-  }
-  if (key.name == "head_dim_v") return problem.head_dim_v == problem.head_dim;
-  const bool is_size = std::holds_alternative<std::int64_t>(key.get({}));
-  return is_size || key.name == "scale" || key.name == "eps" || value == key.get({});
-}
-
 /// Assertions that fail, at the manifest's line, if the arguments do not fit the kernel.
 std::string signature_check(const Manifest& manifest, const std::string& entry) {
   constexpr std::array<std::pair<char, const char*>, 7> by_kind{{{'p', "a pointer"},
@@ -75,7 +63,7 @@ std::string signature_check(const Manifest& manifest, const std::string& entry) 
 class ManifestFamily : public UserFamily {
  public:
   ManifestFamily(Manifest manifest, std::string text)
-      : UserFamily(manifest.name, manifest.parameters),
+      : UserFamily(manifest.name, manifest.parameters, manifest.supports),
         manifest_(std::move(manifest)),
         text_(std::move(text)),
         sources_(read_sources(manifest_)),
@@ -88,11 +76,14 @@ class ManifestFamily : public UserFamily {
     return UserFile{UserFile::Kind::manifest, manifest_.path, text_};
   }
 
-  [[nodiscard]] std::optional<std::string> unsupported(const Task& task) const override {
-    for (const Key& key : shape_keys()) {
-      if (!key.applies_to(task.problem.op) || is_supported(manifest_, key, task.problem)) continue;
-      return fmt::format("{} {} is not under supports in {}", key.name,
-                         to_text(key.get(task.problem)), manifest_.path);
+  [[nodiscard]] std::string refusal_of(const Key& key, const Value& value) const override {
+    return fmt::format("{} {} is not under supports in {}", key.name, to_text(value),
+                       manifest_.path);
+  }
+
+  [[nodiscard]] std::optional<std::string> beyond_limits(const Task& task) const override {
+    if (!manifest_.lists_head_dim_v && task.problem.head_dim_v != task.problem.head_dim) {
+      return refusal_of(*find_key("head_dim_v"), task.problem.head_dim_v);
     }
     Calculator calculator(names_for(task, {}));
     return refusal_in(manifest_, [&] { check_constraints(calculator, false); });

@@ -16,7 +16,7 @@ class LibraryFamily : public user::UserFamily {
  public:
   LibraryFamily(UserFile file, const user::LibraryFacts& facts,
                 std::unique_ptr<WorkerClient> client, Seconds timeout)
-      : UserFamily(facts.name, facts.parameters),
+      : UserFamily(facts.name, facts.parameters, user::first_release_keys()),
         file_(std::move(file)),
         device_(facts.device),
         hash_(facts.hash),
@@ -28,7 +28,7 @@ class LibraryFamily : public user::UserFamily {
   [[nodiscard]] std::string compiler() const override { return "prebuilt"; }
   [[nodiscard]] std::optional<UserFile> user_file() const override { return file_; }
 
-  [[nodiscard]] std::optional<std::string> unsupported(const Task& task) const override {
+  [[nodiscard]] std::optional<std::string> beyond_limits(const Task& task) const override {
     return ask({file_, problem_key(task.problem), task.device.id, task.device.index, false});
   }
 

@@ -39,7 +39,10 @@ void fill_expected(const Problem& problem, const Case& inputs, const std::stop_t
   for (const TensorSpec& spec : tensors_of(problem)) {
     if (spec.role == Role::output) std::fill_n(expected++->tolerance, spec.rows(), INFINITY);
   }
-  compute_reference_rows(problem, inputs.tensors, inputs.expected, sample_rows(problem), stop);
+  for (std::size_t output = 0; output < inputs.expected.size(); ++output) {
+    compute_reference_rows(problem, inputs.tensors, inputs.expected, sample_rows(problem, output),
+                           output, stop);
+  }
 }
 
 }  // namespace

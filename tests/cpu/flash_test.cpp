@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "kernels/cpu/family.hpp"
+#include "kernels/families.hpp"
 #include "problem/keys.hpp"
 #include "tests/cpu/each_target.hpp"
 #include "tests/support/known_faults.hpp"

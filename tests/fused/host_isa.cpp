@@ -4,8 +4,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "ops/rounding.hpp"
 #include "problem/half.hpp"
-#include "reference/rounding.hpp"
 #include "tests/emulator/lanes.hpp"
 
 namespace isa {

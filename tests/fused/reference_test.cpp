@@ -1,8 +1,8 @@
 #include <gtest/gtest.h>
 
-#include "problem/fused.hpp"
+#include "ops/rounding.hpp"
+#include "ops/rowwise_tensors.hpp"
 #include "problem/keys.hpp"
-#include "reference/rounding.hpp"
 #include "tests/support/host_problem.hpp"
 
 namespace fmha::test {

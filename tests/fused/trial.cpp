@@ -1,6 +1,6 @@
 #include "tests/fused/trial.hpp"
 
-#include "kernels/fused/family.hpp"
+#include "kernels/families.hpp"
 #include "measure/measurer.hpp"
 #include "problem/keys.hpp"
 #include "tests/support/host_problem.hpp"

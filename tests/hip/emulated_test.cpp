@@ -8,7 +8,7 @@
 #include "fmha/attention.h"
 #include "input/shapes.hpp"
 #include "input/space.hpp"
-#include "kernels/hip/families.hpp"
+#include "kernels/families.hpp"
 #include "problem/keys.hpp"
 #include "tests/cuda/rig.hpp"
 #include "tests/emulator/confined_kernel.hpp"

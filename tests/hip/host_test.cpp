@@ -6,7 +6,7 @@
 #include "device/hip/hiprtc.hpp"
 #include "device/shared_library.hpp"
 #include "input/space.hpp"
-#include "kernels/hip/families.hpp"
+#include "kernels/families.hpp"
 #include "problem/keys.hpp"
 #include "tests/support/program.hpp"
 
@@ -45,10 +45,10 @@ TEST_P(HiprtcTarget, DefaultConfigsUseTheMatrixInstructionsAndDoNotSpill) {
   for (const int head_dim : {64, 128}) {
     // A family's two targets take turns at the dtypes.
     const bool bf16 = (head_dim == 64) == (arch == "gfx1100" || arch == "gfx90a");
-    const Problem problem = canonical({.dtype = bf16 ? DType::bf16 : DType::fp16,
-                                       .heads = 32,
+    const Problem problem = canonical({.heads = 32,
                                        .seqlen_q = 4096,
-                                       .head_dim = head_dim});
+                                       .head_dim = head_dim,
+                                       .dtype = bf16 ? DType::bf16 : DType::fp16});
     for (const Config& variant : variants) {
       const Task task{problem, device};
       const Config config = family->complete(task, variant);

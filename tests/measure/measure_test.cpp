@@ -1,4 +1,4 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <cstring>
 #include <random>
@@ -8,7 +8,8 @@
 #include "measure/measurer.hpp"
 #include "measure/race.hpp"
 #include "measure/statistics.hpp"
-#include "reference/rounding.hpp"
+#include "ops/rounding.hpp"
+#include "ops/rules.hpp"
 #include "tests/support/host_problem.hpp"
 
 namespace fmha::test {
@@ -139,6 +140,33 @@ TEST(Checker, AWitnessCoversTheLogSumExpWhoseRowsLieInAnotherOrder) {
   EXPECT_NO_THROW(checker.check(views));
   right[1].values[1] += 0.1F;
   EXPECT_THROW(checker.check(views), WrongResult);
+}
+
+TEST(Checker, AsksTheReferenceForTheRowOfTheOutputAtFault) {
+  // As a backward pass has: outputs that differ in their rows, their width and their dtype.
+  const std::vector specs{contiguous_tensor("dq", Role::output, DType::fp16, {2, 4}),
+                          contiguous_tensor("dk", Role::output, DType::fp32, {7, 2})};
+  Answer dq{std::vector(8, 0.0F), std::vector(2, 0.0F)};
+  Answer dk{std::vector(14, NAN), std::vector(7, INFINITY)};
+  const Case inputs{
+      "given",
+      {},
+      {{dq.values.data(), dq.tolerance.data()}, {dk.values.data(), dk.tolerance.data()}}};
+  std::vector<std::pair<std::size_t, std::int64_t>> asked;
+  const auto device = open_cpu_device();
+  Checker checker(*device, specs, inputs, [&](std::size_t output, std::int64_t row) {
+    asked.emplace_back(output, row);
+    dk.values[2 * row] = dk.values[2 * row + 1] = 3;
+    dk.tolerance[row] = 0.1F;
+  });
+  std::vector<std::uint16_t> actual_dq(8, 0);
+  std::vector actual_dk(14, 3.0F);
+  const std::vector<TensorView> views{{actual_dq.data()}, {actual_dk.data()}};
+  checker.adopt_witness(views);
+  actual_dk[11] = 4;
+  EXPECT_THAT([&] { checker.check(views); },
+              testing::ThrowsMessage<WrongResult>(testing::HasSubstr("dk[5, 1] is 4, not 3")));
+  EXPECT_THAT(asked, testing::ElementsAre(testing::Pair(1, 5)));
 }
 
 TEST_F(Bed, NanInTheReferenceFails) {

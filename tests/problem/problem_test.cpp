@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "ops/attention/tensors.hpp"
 #include "problem/config.hpp"
 #include "problem/error.hpp"
 #include "problem/half.hpp"

@@ -38,7 +38,7 @@ inline bool pick_flag() { return pick(0, 1) == 1; }
 
 /// A small canonical attention problem, with any mix of features.
 inline Problem pick_attention() {
-  Problem p{.dtype = static_cast<DType>(pick(0, 1)), .batch = pick(1, 3), .kv_heads = pick(1, 3)};
+  Problem p{.batch = pick(1, 3), .kv_heads = pick(1, 3), .dtype = static_cast<DType>(pick(0, 1))};
   p.heads = p.kv_heads * pick(1, 3);
   p.seqlen_q = pick(1, 24);
   p.seqlen_k = pick(1, 24);

@@ -1,4 +1,4 @@
-#include "reference/reference.hpp"
+#include "ops/reference.hpp"
 
 #include <gmock/gmock.h>
 
@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "ops/attention/block.hpp"
 #include "problem/keys.hpp"
-#include "reference/block.hpp"
 #include "tests/support/known_faults.hpp"
 
 namespace fmha::test {

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <span>
 
-#include "reference/rounding.hpp"
+#include "ops/rounding.hpp"
 
 namespace fmha::test {
 namespace {

@@ -13,7 +13,9 @@ using testing::StartsWith;
 /// Its one parameter, `tile`, must not exceed seqlen_q.
 class TiledFamily : public Family {
  public:
-  explicit TiledFamily(std::string name) : name_(std::move(name)) {}
+  explicit TiledFamily(std::string name)
+      : Family({key_lists::sizes, key_lists::dense_attention, key_lists::attention_features}),
+        name_(std::move(name)) {}
 
   std::string name() const override { return name_; }
   DeviceKind device_kind() const override { return DeviceKind::cpu; }
@@ -21,7 +23,7 @@ class TiledFamily : public Family {
   std::string source_hash() const override { return "now"; }
   std::string compiler() const override { return "cc"; }
   std::vector<std::string> parameters() const override { return {"tile"}; }
-  std::optional<std::string> unsupported(const Task&) const override {
+  std::optional<std::string> beyond_limits(const Task&) const override {
     return name_ == "narrow" ? std::optional("head_dim") : std::nullopt;
   }
   Config complete(const Task&, Config given) const override {

@@ -7,7 +7,6 @@
 #include "device/cuda/function.hpp"
 #include "device/cuda/nvrtc.hpp"
 #include "kernels/families.hpp"
-#include "kernels/peers/cudnn/family.hpp"
 #include "tests/runtime/calls.hpp"
 #include "tests/support/scratch.hpp"
 

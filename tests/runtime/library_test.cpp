@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "device/cpu/cpu_device.hpp"
-#include "kernels/cpu/family.hpp"
+#include "kernels/families.hpp"
 #include "tests/runtime/calls.hpp"
 #include "tests/support/scratch.hpp"
 
@@ -41,14 +41,14 @@ TEST(Library, RunsFromC) {
 
 TEST(Library, EveryFieldOfTheProblemAndEveryStrideReachesTheKernel) {
   for (const Mask mask : {Mask::causal, Mask::causal_top_left}) {
-    const Problem problem{.dtype = DType::bf16,
-                          .batch = 2,
+    const Problem problem{.batch = 2,
                           .heads = 6,
                           .kv_heads = 2,
                           .seqlen_q = 37,
                           .seqlen_k = 70,
                           .head_dim = 48,
                           .head_dim_v = 32,
+                          .dtype = DType::bf16,
                           .mask = mask,
                           .window = 20,
                           .scale = 0.3,

@@ -130,6 +130,29 @@ TEST_F(LookupTest, AConfigIsNotOfferedBeyondItsLimits) {
     static_assert(tile_m(16) == 16 && tile_m(17) == 64 && tile_m(3000) == 128);)"));
 }
 
+TEST_F(LookupTest, GivesAFallBackOnlyToThoseWhoAskForOne) {
+  crown(store, {tuned(64)});
+  crown(store, {tuned(32, 50, "batch=64,heads=8,seqlen_q=1024,head_dim=128,page_size=16")});
+  db::Shape shape = sample;
+  shape.layout = "bshd";
+  shape.page_size = 16;
+  const db::Database database(file);
+  EXPECT_FALSE(database.lookup(shape));
+  const std::optional<db::Winner> winner = database.lookup_or_fallback(shape);
+  if (!winner) FAIL();
+  EXPECT_FALSE(winner->is_exact());
+  EXPECT_EQ(winner->at("tile_m"), 64);
+  EXPECT_TRUE(header_holds(R"(
+    constexpr Shape paged(int batch, const char* mask = "none") {
+      return {.batch = batch, .heads = 8, .seqlen_q = 1024, .head_dim = 128, .mask = mask,
+              .layout = "bshd", .page_size = 16};
+    }
+    static_assert(!lookup(paged(4)) && !lookup_or_fallback(paged(4, "causal")));
+    static_assert(lookup_or_fallback(paged(4)).match == Match::nearest);
+    static_assert(lookup_or_fallback(paged(4)).at("tile_m") == 64);
+    static_assert(lookup_or_fallback(paged(50)).at("tile_m") == 32);)"));
+}
+
 TEST(SizeLimits, BoundWhatAConfigCanRun) {
   const Problem problem = parse_problem_key("heads=8,seqlen_q=1,seqlen_k=4096,head_dim=64");
   EXPECT_EQ(find_size_limits(problem, [](const Problem&) { return true; }), Config{});

@@ -59,6 +59,37 @@ TEST_F(MatchTest, NeverCrossesAKeyThatIsNoSize) {
   EXPECT_EQ(answer(query_for("op=swiglu,rows=4,features=8")), "miss");
 }
 
+TEST_F(MatchTest, FallsBackOverLayoutScaleLengthsPagesAndLseOnly) {
+  const auto loose = [&](const std::string& change) {
+    Query query = query_for(changed(change));
+    query.takes_fallback = true;
+    return answer(query);
+  };
+  crown(store, {tuned(64)});
+  for (const char* change : {"scale=1", "layout=bshd", "lse=true", "page_size=16",
+                             "seqlens_k=[1 2 3 4]", "layout=bshd,lse=true,batch=1"}) {
+    EXPECT_EQ(loose(change), "fallback 64") << change;
+  }
+  for (const char* change :
+       {"dtype=bf16", "head_dim=64", "mask=causal", "softcap=30", "sinks=true"}) {
+    EXPECT_EQ(loose(change), "miss") << change;
+  }
+  // A winner with pages says nothing of a shape without, and a shape's own kind comes first.
+  crown(store, {tuned(32, 50, changed("dtype=bf16,page_size=16"))});
+  EXPECT_EQ(loose("dtype=bf16"), "miss");
+  crown(store, {tuned(16, 50, changed("layout=bshd,seqlen_q=1"))});
+  EXPECT_EQ(loose("layout=bshd"), "nearest 16");
+}
+
+TEST_F(MatchTest, GoesOnPastWinnersThatTheCallerRefuses) {
+  crown(store, {tuned(64)});
+  crown(store, {tuned(128, 50, changed("batch=64"))});
+  crown(store, {tuned(32, 50, changed("batch=8"))});
+  Query query = query_for(sample_shape);
+  query.accepts = [](const Result& winner) { return winner.config.at("tile_m") != 64; };
+  EXPECT_EQ(answer(query), "nearest 32");
+}
+
 TEST_F(MatchTest, OtherRaggedLengthsAreNearNotExact) {
   crown(store, {tuned(64, 50, changed("seqlens_k=[1 2 3 4]"))});
   EXPECT_EQ(answer(query_for(changed("seqlens_k=[4 3 2 1]"))), "nearest 64");

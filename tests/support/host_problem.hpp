@@ -7,9 +7,10 @@
 #include <limits>
 #include <vector>
 
+#include "ops/attention/tensors.hpp"
+#include "ops/reference.hpp"
 #include "problem/half.hpp"
 #include "problem/op.hpp"
-#include "reference/reference.hpp"
 
 namespace fmha::test {
 

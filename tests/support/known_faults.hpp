@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "reference/rounding.hpp"
+#include "ops/rounding.hpp"
 #include "tests/support/host_problem.hpp"
 
 namespace fmha::test {
@@ -57,7 +57,7 @@ inline std::ostream& operator<<(std::ostream& out, const KnownFault& fault) {
        .problem = one_head({.seqlen_q = 5, .seqlen_k = 2, .mask = Mask::causal}),
        .expected = {0, 0, 0, 0, 0.5}},
       {.name = "NoFiniteNumberStandsInForMinusInfinity",
-       .problem = one_head({.dtype = DType::bf16, .seqlen_q = 64, .head_dim = 128}),
+       .problem = one_head({.seqlen_q = 64, .head_dim = 128, .dtype = DType::bf16}),
        .q = {128, 0},
        .k = {-128, 0},
        .expected = std::vector(64, 31.5F)},

@@ -8,13 +8,14 @@ namespace fmha::test {
 /// A small problem with any combination of attention's features.
 [[nodiscard]] inline Problem random_attention(Dice& dice) {
   const auto width = [&] { return dice.one_in(3) ? 64 * dice.up_to(2) : 8 * dice.up_to(32); };
-  Problem problem{.dtype = dice.one_in(2) ? DType::fp16 : DType::bf16,
-                  .batch = dice.up_to(3),
+  const DType dtype = dice.one_in(2) ? DType::fp16 : DType::bf16;
+  Problem problem{.batch = dice.up_to(3),
                   .kv_heads = dice.up_to(2),
                   .seqlen_q = dice.up_to(dice.one_in(3) ? 4 : 150),
                   .seqlen_k = dice.up_to(dice.one_in(5) ? 20 : 300),
                   .head_dim = width(),
                   .head_dim_v = dice.one_in(2) ? width() : 0,
+                  .dtype = dtype,
                   .mask = static_cast<Mask>(dice.up_to(3) - 1),
                   .sinks = dice.one_in(3),
                   .layout = dice.one_in(2) ? Layout::bhsd : Layout::bshd,

@@ -13,7 +13,7 @@
 #include "cli/commands.hpp"
 #include "kernels/families.hpp"
 #include "measure/clock.hpp"
-#include "reference/rounding.hpp"
+#include "ops/rounding.hpp"
 #include "tests/reference/simulated_kernel.hpp"
 #include "tests/tune/faults.hpp"
 
@@ -84,7 +84,9 @@ class FaultyKernel : public Kernel {
 class FaultyFamily : public Family {
  public:
   FaultyFamily(std::string name, bool is_baseline)
-      : name_(std::move(name)), is_baseline_(is_baseline) {}
+      : Family({key_lists::sizes, key_lists::dense_attention}),
+        name_(std::move(name)),
+        is_baseline_(is_baseline) {}
 
   [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] DeviceKind device_kind() const override { return DeviceKind::cpu; }
@@ -97,7 +99,7 @@ class FaultyFamily : public Family {
   [[nodiscard]] std::vector<std::string> parameters() const override {
     return {"fault", "delay_us", "tag"};
   }
-  [[nodiscard]] std::optional<std::string> unsupported(const Task&) const override { return {}; }
+  [[nodiscard]] std::optional<std::string> beyond_limits(const Task&) const override { return {}; }
   [[nodiscard]] Config complete(const Task&, Config given) const override {
     given.insert({{"fault", none}, {"delay_us", is_baseline_ ? 20000 : 0}});
     return given;

@@ -6,6 +6,7 @@
 
 #include "device/backends.hpp"
 #include "input/shapes.hpp"
+#include "ops/attention/tensors.hpp"
 #include "tests/input/refused.hpp"
 #include "tests/user/examples.hpp"
 #include "user/launch.hpp"

@@ -10,13 +10,15 @@
 namespace fmha {
 namespace {
 
-Strided strided(const TensorView& view, std::string_view name) {
-  const Strided tensor{static_cast<char*>(view.data), 2 * view.strides[0], 2 * view.strides[1],
-                       2 * view.strides[2]};
+Strided strided(const TensorView& view, const TensorSpec& spec) {
+  const std::int64_t bytes = element_bytes(spec.dtype);
+  const Strided tensor{static_cast<char*>(view.data), bytes * view.strides[0],
+                       bytes * view.strides[1], bytes * view.strides[2]};
   const auto address = reinterpret_cast<std::uintptr_t>(view.data);
   if ((address | tensor.batch_stride | tensor.head_stride | tensor.position_stride) % 16 != 0) {
     throw InputError(fmt::format(
-        "{}: the address must be a multiple of 16 bytes, and each stride one of 8 elements", name));
+        "{}: the address must be a multiple of 16 bytes, and each stride one of {} elements",
+        spec.name, 16 / bytes));
   }
   return tensor;
 }
@@ -39,7 +41,7 @@ Rules rules_of(const Problem& p) {
 }
 
 Binder::Binder(const Problem& problem)
-    : side_(side_tensors_of(problem)), usual_pages_(tensors_of(problem)[tensor_k].sizes[0]) {}
+    : side_(side_tensors_of(problem)), specs_(tensors_of(problem)) {}
 
 void Binder::bind(Rules& rules, const Arguments& arguments) const {
   rules.sinks = arguments.side_tensor<const float>(side_.sinks);
@@ -49,15 +51,16 @@ void Binder::bind(Rules& rules, const Arguments& arguments) const {
   rules.page_table = arguments.side_tensor<const int>(side_.page_table);
   if (!side_.page_table) return;
   rules.page_table_stride = arguments.tensors[*side_.page_table].strides[2];
-  rules.last_page = static_cast<u32>((arguments.pages != 0 ? arguments.pages : usual_pages_) - 1);
+  rules.last_page =
+      static_cast<u32>((arguments.pages != 0 ? arguments.pages : specs_[tensor_k].sizes[0]) - 1);
 }
 
 void Binder::bind(Operands& operands, const Arguments& arguments) const {
   bind(operands.rules, arguments);
-  operands.q = strided(arguments.tensors[tensor_q], "q");
-  operands.k = strided(arguments.tensors[tensor_k], "k");
-  operands.v = strided(arguments.tensors[tensor_v], "v");
-  operands.o = strided(arguments.tensors[tensor_o], "o");
+  operands.q = strided(arguments.tensors[tensor_q], specs_[tensor_q]);
+  operands.k = strided(arguments.tensors[tensor_k], specs_[tensor_k]);
+  operands.v = strided(arguments.tensors[tensor_v], specs_[tensor_v]);
+  operands.o = strided(arguments.tensors[tensor_o], specs_[tensor_o]);
 }
 
 std::int64_t keys_in_use(const Problem& problem) {

@@ -3,7 +3,7 @@
 
 #include "common/operands.cuh"
 #include "device/family.hpp"
-#include "kernels/parameters.hpp"
+#include "ops/attention/tensors.hpp"
 
 namespace fmha {
 
@@ -21,7 +21,7 @@ class Binder {
 
  private:
   SideTensors side_;
-  std::int64_t usual_pages_;
+  std::vector<TensorSpec> specs_;
 };
 
 /// The keys that some query sees, in a sequence of full length.

@@ -1,7 +1,5 @@
 // The parameters of cuda/decode, their defaults and their limits.
 
-#include "decode/family.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,8 +9,12 @@
 #include "common/host.hpp"
 #include "decode/launch.hpp"
 #include "kernels/cuda/cuda_family.hpp"
+#include "kernels/families.hpp"
 
 namespace fmha {
+
+std::span<const EmbeddedFile> cuda_decode_files();
+
 namespace {
 
 constexpr int most_tokens = 16;
@@ -89,15 +91,21 @@ std::optional<std::string> bad_splits(const Task& task, const Config& config) {
 
 class DecodeFamily : public CudaFamily {
  public:
-  DecodeFamily() : CudaFamily("decode") {}
+  DecodeFamily()
+      : CudaFamily({"cuda/decode",
+                    DeviceKind::cuda,
+                    {key_lists::sizes, key_lists::dense_attention, key_lists::attention_features},
+                    {{"tile_m", 16, 64, Range::powers_of_two},
+                     {"tile_n", 64, 256, 64},
+                     {"occupancy", 1, 8},
+                     {"stages", 2, 8},
+                     {"splits", 1, most_splits},
+                     {"cluster", 0, 1}},
+                    cuda_decode_files()}) {}
 
-  [[nodiscard]] std::vector<std::string> parameters() const override {
-    return {"tile_m", "tile_n", "occupancy", "stages", "splits", "cluster"};
-  }
-
-  [[nodiscard]] std::optional<std::string> unsupported(const Task& task) const override {
+  [[nodiscard]] std::optional<std::string> beyond_limits(const Task& task) const override {
     if (auto reason = older_than_ampere(task.device)) return reason;
-    if (auto reason = unsupported_key(task.problem)) return reason;
+    if (auto reason = bad_sizes(task.problem)) return reason;
     // A prefill so small that no multiprocessor gets two tiles is bound by latency, as decoding is.
     const Problem& p = task.problem;
     if (p.seqlen_q <= most_tokens || packed_tiles(p, 16) <= task.device.id.units) {
@@ -126,20 +134,11 @@ class DecodeFamily : public CudaFamily {
         {"tile_n", {long_tiles ? 128 : 64, 64}},
         {"occupancy", {few_blocks ? 1 : 2, 1}},
         {"stages", {6, 5, 4, 3, 2}}};
-    return first_feasible(*this, task, std::move(config), preferences);
+    return first_feasible(task, std::move(config), preferences);
   }
 
-  [[nodiscard]] std::optional<std::string> infeasible(const Task& task,
-                                                      const Config& config) const override {
-    if (auto reason = out_of_range(config, {{"tile_m", 16, 64, 16},
-                                            {"tile_n", 64, 256, 64},
-                                            {"occupancy", 1, 8},
-                                            {"stages", 2, 8},
-                                            {"splits", 1, most_splits},
-                                            {"cluster", 0, 1}})) {
-      return reason;
-    }
-    if (config.at("tile_m") == 48) return "tile_m (48) must be 16, 32 or 64";
+  [[nodiscard]] std::optional<std::string> does_not_fit(const Task& task,
+                                                        const Config& config) const override {
     if (auto reason = bad_splits(task, config)) return reason;
     const decode::Plan plan = plan_of(task, config);
     if (auto reason = too_much_shared(task.device, plan.occupancy, plan.shared_bytes())) {

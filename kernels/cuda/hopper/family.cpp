@@ -1,7 +1,5 @@
 // The parameters of cuda/hopper, their defaults and their limits.
 
-#include "hopper/family.hpp"
-
 #include <fmt/core.h>
 
 #include <numeric>
@@ -9,8 +7,12 @@
 #include "common/host.hpp"
 #include "hopper/launch.hpp"
 #include "kernels/cuda/cuda_family.hpp"
+#include "kernels/families.hpp"
 
 namespace fmha {
+
+std::span<const EmbeddedFile> cuda_hopper_files();
+
 namespace {
 
 constexpr int most_stages = 8;
@@ -57,20 +59,26 @@ std::int64_t default_tile_n(const Problem& p) {
 
 class HopperFamily : public CudaFamily {
  public:
-  HopperFamily() : CudaFamily("hopper") {}
+  HopperFamily()
+      : CudaFamily({"cuda/hopper",
+                    DeviceKind::cuda,
+                    {key_lists::sizes, key_lists::dense_attention, key_lists::attention_features},
+                    {{"tile_m", 64, 256, 64},
+                     {"tile_n", 16, 256, 16},
+                     {"occupancy", 1, 8},
+                     {"stages", 2, most_stages},
+                     {"q_registers", 0, 1},
+                     {"splits", 0, most_hopper_splits}},
+                    cuda_hopper_files()}) {}
 
-  [[nodiscard]] std::vector<std::string> parameters() const override {
-    return {"tile_m", "tile_n", "occupancy", "stages", "q_registers", "splits"};
-  }
-
-  [[nodiscard]] std::optional<std::string> unsupported(const Task& task) const override {
+  [[nodiscard]] std::optional<std::string> beyond_limits(const Task& task) const override {
     if (task.device.compute_capability != 90) {
       return fmt::format("needs a Hopper GPU (sm_90), not {}", task.device.id.arch);
     }
     if (const auto page_size = task.problem.page_size; page_size && *page_size % 16 != 0) {
       return fmt::format("page_size ({}) is not a multiple of 16", *page_size);
     }
-    return unsupported_key(task.problem);
+    return bad_sizes(task.problem);
   }
 
   [[nodiscard]] Config complete(const Task& task, Config config) const override {
@@ -80,19 +88,11 @@ class HopperFamily : public CudaFamily {
                                               {"tile_n", {default_tile_n(task.problem), 64}},
                                               {"stages", {most_stages, 7, 6, 5, 4, 3, 2}},
                                               {"q_registers", {1, 0}}};
-    return first_feasible(*this, task, std::move(config), preferences);
+    return first_feasible(task, std::move(config), preferences);
   }
 
-  [[nodiscard]] std::optional<std::string> infeasible(const Task& task,
-                                                      const Config& config) const override {
-    if (auto reason = out_of_range(config, {{"tile_m", 64, 256, 64},
-                                            {"tile_n", 16, 256, 16},
-                                            {"occupancy", 1, 8},
-                                            {"stages", 2, most_stages},
-                                            {"q_registers", 0, 1},
-                                            {"splits", 0, most_hopper_splits}})) {
-      return reason;
-    }
+  [[nodiscard]] std::optional<std::string> does_not_fit(const Task& task,
+                                                        const Config& config) const override {
     const hopper::Plan plan = plan_of(task, config);
     if (auto reason = too_much_shared(task.device, plan.occupancy, plan.shared_bytes())) {
       return reason;
@@ -110,8 +110,8 @@ class HopperFamily : public CudaFamily {
                                                const Config& config) const override {
     Config definitions = config;
     definitions.erase("splits");
-    definitions["box_keys"] = plan_of(task, config).box_keys;
-    definitions["packed_heads"] = plan_of(task, config).packed_heads;
+    const hopper::Plan plan = plan_of(task, config);
+    definitions.insert({{"box_keys", plan.box_keys}, {"packed_heads", plan.packed_heads}});
     definitions["splits_keys"] = waves_of(task, config).split_jobs > 0;
     return make_program(task, definitions);
   }

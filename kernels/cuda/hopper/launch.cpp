@@ -79,14 +79,7 @@ class HopperKernel : public Kernel {
 
   [[nodiscard]] std::int64_t workspace_bytes() const override { return workspace_bytes_; }
 
-  [[nodiscard]] CacheCounts tensor_map_counts() const override {
-    CacheCounts total;
-    for (const cuda::TensorMapCache& cache : maps_) {
-      total.hits += cache.counts().hits;
-      total.misses += cache.counts().misses;
-    }
-    return total;
-  }
+  [[nodiscard]] CacheCounts tensor_map_counts() const override { return cuda::total_counts(maps_); }
 
  private:
   cuda::Function function_;

@@ -1,15 +1,17 @@
 // The parameters of cuda/mma, their defaults and their limits, and its launch.
 
-#include "mma/family.hpp"
-
 #include <algorithm>
 
 #include "common/host.hpp"
 #include "device/cuda/function.hpp"
 #include "kernels/cuda/cuda_family.hpp"
+#include "kernels/families.hpp"
 #include "mma/plan.cuh"
 
 namespace fmha {
+
+std::span<const EmbeddedFile> cuda_mma_files();
+
 namespace {
 
 /// For a config whose values are in range.
@@ -75,15 +77,20 @@ class MmaKernel : public Kernel {
 
 class MmaFamily : public CudaFamily {
  public:
-  MmaFamily() : CudaFamily("mma") {}
+  MmaFamily()
+      : CudaFamily({"cuda/mma",
+                    DeviceKind::cuda,
+                    {key_lists::sizes, key_lists::dense_attention, key_lists::attention_features},
+                    {{"tile_m", 64, 256, 64},
+                     {"tile_n", 32, 256, 32},
+                     {"occupancy", 1, 8},
+                     {"stages", 2, 8},
+                     {"q_registers", 0, 1}},
+                    cuda_mma_files()}) {}
 
-  [[nodiscard]] std::vector<std::string> parameters() const override {
-    return {"tile_m", "tile_n", "occupancy", "stages", "q_registers"};
-  }
-
-  [[nodiscard]] std::optional<std::string> unsupported(const Task& task) const override {
+  [[nodiscard]] std::optional<std::string> beyond_limits(const Task& task) const override {
     if (auto reason = older_than_ampere(task.device)) return reason;
-    return unsupported_key(task.problem);
+    return bad_sizes(task.problem);
   }
 
   [[nodiscard]] Config complete(const Task& task, Config config) const override {
@@ -93,18 +100,11 @@ class MmaFamily : public CudaFamily {
                                               {"tile_n", {tile_m == 64 ? 128 : 64, 64, 32}},
                                               {"q_registers", {1, 0}},
                                               {"stages", {4, 3, 2}}};
-    return first_feasible(*this, task, std::move(config), preferences);
+    return first_feasible(task, std::move(config), preferences);
   }
 
-  [[nodiscard]] std::optional<std::string> infeasible(const Task& task,
-                                                      const Config& config) const override {
-    if (auto reason = out_of_range(config, {{"tile_m", 64, 256, 64},
-                                            {"tile_n", 32, 256, 32},
-                                            {"occupancy", 1, 8},
-                                            {"stages", 2, 8},
-                                            {"q_registers", 0, 1}})) {
-      return reason;
-    }
+  [[nodiscard]] std::optional<std::string> does_not_fit(const Task& task,
+                                                        const Config& config) const override {
     const mma::Plan plan = plan_of(task, config);
     if (auto reason = too_much_shared(task.device, plan.occupancy, plan.shared_bytes())) {
       return reason;

@@ -44,10 +44,8 @@ class CpuKernel final : public Kernel {
 
 class CpuFamily final : public FusedFamily {
  public:
-  explicit CpuFamily(Form form) : FusedFamily(DeviceKind::cpu, form) {}
-
-  [[nodiscard]] std::string compiler() const override { return FMHA_COMPILER; }
-  [[nodiscard]] std::vector<std::string> parameters() const override { return {"block"}; }
+  explicit CpuFamily(Form form)
+      : FusedFamily(DeviceKind::cpu, form, {{"block", 64, 1 << 24, Range::powers_of_two}}) {}
 
   [[nodiscard]] Config complete(const Task& task, Config given) const override {
     // Long runs suit the prefetchers, so long as the threads still get even shares.
@@ -57,11 +55,6 @@ class CpuFamily final : public FusedFamily {
     while (block > 8192 && elements < block * blocks_per_thread * task.device.id.units) block /= 2;
     given.insert({"block", block});
     return given;
-  }
-
-  [[nodiscard]] std::optional<std::string> infeasible(const Task& /*task*/,
-                                                      const Config& config) const override {
-    return no_power_of_two(config, "block", 64, 1 << 24);
   }
 
   [[nodiscard]] std::unique_ptr<Kernel> load(const Task& task, const Config& config,

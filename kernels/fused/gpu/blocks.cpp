@@ -14,13 +14,6 @@ gpu::Grid elementwise_grid(const Problem& problem, const Config& config, const c
 }  // namespace
 
 std::optional<std::string> why_no_blocks(const Problem& problem, const Config& config) {
-  for (const auto& [name, value] : config) {
-    const bool is_threads = name.ends_with("threads");
-    const int most = is_threads ? most_threads : name == "vector" ? widest_vector : most_rows;
-    if (auto why = no_power_of_two(config, name.c_str(), is_threads ? least_threads : 1, most)) {
-      return why;
-    }
-  }
   const int64_t lanes = config.at("threads") / config.at("rows_per_block");
   if (step_of(problem) == Step::norm && lanes < least_threads) {
     return "threads / rows_per_block (" + std::to_string(lanes) + ") must be 32 or more";

@@ -19,7 +19,7 @@ struct Launch {
 
 [[nodiscard]] Config with_default_blocks(const Task& task, Form form, Config given);
 
-/// Why a complete config is infeasible; nothing if it is not.
+/// Why a config whose values are in range is infeasible; nothing if it is not.
 [[nodiscard]] std::optional<std::string> why_no_blocks(const Problem& problem,
                                                        const Config& config);
 

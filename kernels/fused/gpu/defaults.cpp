@@ -1,5 +1,3 @@
-// The source hash leaves this file out: it picks among configs, and changes what none of them runs.
-
 #include <algorithm>
 #include <bit>
 #include <numeric>

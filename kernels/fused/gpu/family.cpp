@@ -1,12 +1,9 @@
 // The host side of the GPU kernels, the same for CUDA and HIP.
 
-#include <algorithm>
-
 #include "device/backends.hpp"
 #include "device/gpu/function.hpp"
 #include "kernels/fused/base.hpp"
 #include "kernels/fused/gpu/blocks.hpp"
-#include "kernels/parameters.hpp"
 
 namespace fmha::fused {
 namespace {
@@ -35,37 +32,31 @@ class GpuKernel final : public Kernel {
   std::vector<std::pair<gpu::Function, gpu::Grid>> launches_;
 };
 
+std::vector<Range> parameters_of(Form form) {
+  std::vector<Range> ranges{{"threads", least_threads, most_threads, Range::powers_of_two},
+                            {"vector", 1, widest_vector, Range::powers_of_two},
+                            {"rows_per_block", 1, most_rows, Range::powers_of_two},
+                            {"first_threads", least_threads, most_threads, Range::powers_of_two},
+                            {"first_rows", 1, most_rows, Range::powers_of_two}};
+  if (form == Form::fused) ranges.resize(3);
+  return ranges;
+}
+
 class GpuFamily final : public FusedFamily {
  public:
-  using FusedFamily::FusedFamily;
-
-  [[nodiscard]] std::string compiler() const override { return compiler_version(device_kind()); }
-
-  [[nodiscard]] std::vector<std::string> parameters() const override {
-    if (form() == Form::fused) return {"threads", "vector", "rows_per_block"};
-    return {"threads", "vector", "rows_per_block", "first_threads", "first_rows"};
-  }
+  GpuFamily(DeviceKind kind, Form form) : FusedFamily(kind, form, parameters_of(form)) {}
 
   [[nodiscard]] Config complete(const Task& task, Config given) const override {
     return with_default_blocks(task, form(), std::move(given));
   }
 
-  [[nodiscard]] std::optional<std::string> infeasible(const Task& task,
-                                                      const Config& config) const override {
+  [[nodiscard]] std::optional<std::string> does_not_fit(const Task& task,
+                                                        const Config& config) const override {
     return why_no_blocks(task.problem, config);
   }
 
   [[nodiscard]] std::optional<Program> program(const Task& task,
                                                const Config& config) const override {
-    const std::string main = "gpu/" + std::string(name_of(form())) + ".cu";
-    Program program{sources(), {}, compile_target(task.device)};
-    std::erase_if(program.files, [&](const SourceFile& file) {
-      const bool is_shared = file.name == "constants.hpp" || file.name == "operands.hpp";
-      return file.name != main && !file.name.ends_with(".cuh") && !is_shared;
-    });
-    std::stable_partition(program.files.begin(), program.files.end(),
-                          [&](const SourceFile& file) { return file.name == main; });
-
     const Problem& p = task.problem;
     Config definitions = config;
     // A gated kernel serves every width, so it is compiled once for all.
@@ -73,8 +64,7 @@ class GpuFamily final : public FusedFamily {
                         {"bf16", p.dtype == DType::bf16},
                         {"features", step_of(p) == Step::norm ? p.features : 1},
                         {"write_residual", p.write_residual}});
-    program.options = macros_of(definitions);
-    return program;
+    return program_of(task, "gpu/" + std::string(name_of(form())) + ".cu", definitions);
   }
 
   [[nodiscard]] std::unique_ptr<Kernel> load(const Task& task, const Config& config,

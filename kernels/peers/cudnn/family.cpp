@@ -1,11 +1,10 @@
-#include "kernels/peers/cudnn/family.hpp"
-
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "device/cuda/driver.hpp"
 #include "device/cuda/graph_batch.hpp"
+#include "kernels/families.hpp"
 #include "kernels/peers/cudnn/graph.hpp"
 
 namespace fmha {
@@ -98,6 +97,8 @@ class Trial {
 
 class CudnnFamily final : public Family {
  public:
+  CudnnFamily() : Family({key_lists::sizes, key_lists::dense_attention}) {}
+
   [[nodiscard]] std::string name() const override { return "cudnn"; }
   [[nodiscard]] DeviceKind device_kind() const override { return DeviceKind::cuda; }
   [[nodiscard]] bool is_baseline() const override { return true; }
@@ -110,15 +111,10 @@ class CudnnFamily final : public Family {
     return fmt::format("cuDNN {}.{}.{}", version / 10000, version / 100 % 100, version % 100);
   }
 
-  [[nodiscard]] std::optional<std::string> unsupported(const Task& task) const override {
+  [[nodiscard]] std::optional<std::string> beyond_limits(const Task& task) const override {
     const Problem& p = task.problem;
     const int capability = task.device.compute_capability;
     if (capability < 80) return fmt::format("needs sm_80 or later, not {}", task.device.id.arch);
-    if (p.op != OpKind::attention) return "op must be attention";
-    if (p.window || p.softcap || p.sinks || p.lse || p.page_size || !p.seqlens_q.empty() ||
-        !p.seqlens_k.empty()) {
-      return "the baseline takes no window, softcap, sinks, lse, page_size, seqlens_q or seqlens_k";
-    }
     const int widest = capability == 90 ? 256 : 128;
     if (p.head_dim % 8 != 0 || p.head_dim_v % 8 != 0 ||
         std::max(p.head_dim, p.head_dim_v) > widest) {

@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "ops/attention/tensors.hpp"
+
 namespace fmha::cudnn {
 namespace {
 

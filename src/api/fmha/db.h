@@ -98,6 +98,11 @@ void fmha_db_close(fmha_db* db);
 fmha_db_status fmha_db_lookup(fmha_db* db, const fmha_db_shape* shape,
                               const fmha_db_winner** winner, fmha_db_error* error);
 
+/* The same, but in place of a miss it may give, as FMHA_DB_NEAREST, a winner that was tuned in
+ * another layout, or without the shape's scale, lengths, pages or lse. */
+fmha_db_status fmha_db_lookup_or_fallback(fmha_db* db, const fmha_db_shape* shape,
+                                          const fmha_db_winner** winner, fmha_db_error* error);
+
 /* `fallback` if `winner` is null, or has no such parameter. */
 int64_t fmha_db_value_or(const fmha_db_winner* winner, const char* name, int64_t fallback);
 

@@ -64,15 +64,22 @@ class Database {
 
   /// Nothing for a miss.
   [[nodiscard]] std::optional<Winner> lookup(const Shape& shape) const {
+    return ask(fmha_db_lookup, shape);
+  }
+  [[nodiscard]] std::optional<Winner> lookup_or_fallback(const Shape& shape) const {
+    return ask(fmha_db_lookup_or_fallback, shape);
+  }
+
+ private:
+  std::optional<Winner> ask(decltype(fmha_db_lookup)* look_up, const Shape& shape) const {
     const fmha_db_winner* winner = nullptr;
     fmha_db_error error;
-    const fmha_db_status status = fmha_db_lookup(db_.get(), &shape, &winner, &error);
+    const fmha_db_status status = look_up(db_.get(), &shape, &winner, &error);
     if (status == FMHA_DB_ERROR) throw Error(error.message);
     if (status == FMHA_DB_MISS) return std::nullopt;
     return Winner(*winner, status == FMHA_DB_EXACT);
   }
 
- private:
   std::unique_ptr<fmha_db, void (*)(fmha_db*)> db_{nullptr, fmha_db_close};
 };
 

@@ -18,7 +18,10 @@ const EncodedTensorMap& TensorMapCache::get(const TensorView& tensor) {
 }
 
 EncodedTensorMap TensorMapCache::encode(const TensorView& tensor) const {
+  constexpr int uint8 = 0;
   constexpr int uint16 = 1;
+  constexpr int uint32 = 2;
+  const int type = element_bytes_ == 1 ? uint8 : element_bytes_ == 2 ? uint16 : uint32;
   constexpr int no_interleave = 0;
   const int swizzle = box_.swizzle_bytes == 128 ? 3 : box_.swizzle_bytes / 32;
   constexpr int promote_128_bytes = 2;
@@ -28,7 +31,7 @@ EncodedTensorMap TensorMapCache::encode(const TensorView& tensor) const {
   std::array<std::uint64_t, 4> stride_bytes{};
   for (std::size_t i = 0; i < 4; ++i) {
     sizes[i] = sizes_[3 - i];
-    stride_bytes[i] = 2 * tensor.strides[3 - i];
+    stride_bytes[i] = element_bytes_ * tensor.strides[3 - i];
   }
   std::array<unsigned, 4> box{static_cast<unsigned>(box_.features),
                               static_cast<unsigned>(box_.positions),
@@ -40,7 +43,7 @@ EncodedTensorMap TensorMapCache::encode(const TensorView& tensor) const {
   }
   const std::array<unsigned, 4> dense{1, 1, 1, 1};
   EncodedTensorMap map{};
-  check(driver().encode_tensor_map(&map, uint16, 4, tensor.data, sizes.data(), &stride_bytes[1],
+  check(driver().encode_tensor_map(&map, type, 4, tensor.data, sizes.data(), &stride_bytes[1],
                                    box.data(), dense.data(), no_interleave, swizzle,
                                    promote_128_bytes, fill_with_zeros),
         "describing a tensor for TMA");

@@ -20,10 +20,11 @@ struct Box {
   std::optional<int> heads = std::nullopt;
 };
 
-/// TMA descriptions of one 16-bit tensor of a kernel, by address and strides.
+/// TMA descriptions of one tensor of a kernel, by address and strides.
 class TensorMapCache {
  public:
-  TensorMapCache(const TensorSpec& spec, Box box) : sizes_(spec.sizes), box_(box) {}
+  TensorMapCache(const TensorSpec& spec, Box box)
+      : sizes_(spec.sizes), element_bytes_(element_bytes(spec.dtype)), box_(box) {}
 
   /// Valid until the next call.
   [[nodiscard]] const EncodedTensorMap& get(const TensorView& tensor);
@@ -38,9 +39,18 @@ class TensorMapCache {
   [[nodiscard]] EncodedTensorMap encode(const TensorView& tensor) const;
 
   Extents sizes_;
+  std::int64_t element_bytes_;
   Box box_;
   std::map<std::pair<void*, Extents>, EncodedTensorMap> maps_;
   CacheCounts counts_;
 };
+
+[[nodiscard]] inline CacheCounts total_counts(std::span<const TensorMapCache> caches) {
+  CacheCounts total;
+  for (const TensorMapCache& cache : caches) {
+    total = {total.hits + cache.counts().hits, total.misses + cache.counts().misses};
+  }
+  return total;
+}
 
 }  // namespace fmha::cuda

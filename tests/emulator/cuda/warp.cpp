@@ -5,7 +5,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "reference/rounding.hpp"
+#include "ops/rounding.hpp"
 #include "tests/emulator/cuda/state.hpp"
 
 namespace emulator = fmha::emulator;

@@ -2,7 +2,8 @@
 
 // Where the rows of a ragged or paged batch lie in its inputs.
 
-#include "reference/reference.hpp"
+#include "ops/attention/tensors.hpp"
+#include "ops/reference.hpp"
 
 namespace fmha::reference {
 
@@ -28,5 +29,9 @@ class InputRows {
   std::uint16_t* data_;
   const std::int32_t* page_table_ = nullptr;
 };
+
+namespace attention {
+decltype(fmha::generate_inputs) generate_inputs;
+}
 
 }  // namespace fmha::reference

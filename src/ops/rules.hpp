@@ -14,8 +14,8 @@ struct OpRules {
   std::int64_t (*bytes)(const Problem&);
 };
 
-extern const OpRules attention_rules;
-extern const OpRules fused_rules;
+#define FMHA_DECLARE_RULES(op) extern const OpRules op##_rules;
+FMHA_OPS(FMHA_DECLARE_RULES)
 
 /// Throws InputError unless the size was given and fits a 32-bit index.
 void require_size(std::string_view key, std::int64_t size);
@@ -25,6 +25,10 @@ void require_positive(std::string_view key, double number);
 
 /// Throws InputError if the product of the factors is so large that counts could overflow.
 void require_countable(std::initializer_list<std::int64_t> factors);
+
+/// For an op on `rows` of `features`, which moves each of its tensors once.
+void complete_rowwise(Problem& problem);
+[[nodiscard]] std::int64_t bytes_of_all_tensors(const Problem& problem);
 
 /// A tensor stored in the order of its sizes.
 [[nodiscard]] TensorSpec contiguous_tensor(std::string_view name, Role role, DType dtype,

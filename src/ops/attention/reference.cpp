@@ -1,13 +1,11 @@
 // Cuts a problem into blocks of queries and shares them among the threads.
 
-#include "reference/reference.hpp"
-
 #include <algorithm>
 #include <limits>
 #include <tuple>
 
-#include "reference/block.hpp"
-#include "reference/op_reference.hpp"
+#include "ops/attention/batch_layout.hpp"
+#include "ops/attention/block.hpp"
 
 namespace fmha::reference::attention {
 namespace {
@@ -114,7 +112,9 @@ class Computation {
 
 }  // namespace
 
-std::vector<int64_t> sample_rows(const Problem& problem) {
+/// Covers each head and each tile edge. The log-sum-exp of a query comes with its row of `o`.
+std::vector<int64_t> sample_rows(const Problem& problem, std::size_t index) {
+  if (index > 0) return {};
   constexpr int64_t smallest_tile = 64;
   const TensorSpec output = tensors_of(problem)[tensor_o];
   const int64_t heads = problem.batch * problem.heads;
@@ -159,9 +159,10 @@ void compute_reference(const Problem& problem, HostTensors tensors,
 
 void compute_reference_rows(const Problem& problem, HostTensors tensors,
                             std::span<const Expected> expected, std::span<const int64_t> rows,
-                            const std::stop_token& stop) {
+                            std::size_t index, const std::stop_token& stop) {
   const Computation computation(problem, tensors, expected);
-  const TensorSpec output = tensors_of(problem)[tensor_o];
+  const TensorSpec output =
+      tensors_of(problem)[index == 0 ? tensor_o : side_tensors_of(problem).lse.value_or(tensor_o)];
   const auto keys_of = [&](const Query& query) {
     return std::tuple(query.batch, computation.kv_head_of(query));
   };
@@ -184,6 +185,8 @@ void compute_reference_rows(const Problem& problem, HostTensors tensors,
   }
 }
 
-const OpReference op{generate_inputs, sample_rows, compute_reference, compute_reference_rows};
-
 }  // namespace fmha::reference::attention
+
+const fmha::OpReference fmha::attention_reference{
+    reference::attention::generate_inputs, reference::attention::sample_rows,
+    reference::attention::compute_reference, reference::attention::compute_reference_rows};

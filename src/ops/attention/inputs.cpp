@@ -1,18 +1,15 @@
 #include <algorithm>
 #include <cmath>
 
-#include "reference/batch_layout.hpp"
-#include "reference/op_reference.hpp"
-#include "reference/random.hpp"
-#include "reference/rounding.hpp"
-#include "reference/sharp.hpp"
-#include "reference/visible_keys.hpp"
+#include "ops/attention/batch_layout.hpp"
+#include "ops/attention/sharp.hpp"
+#include "ops/attention/visible_keys.hpp"
+#include "ops/random.hpp"
+#include "ops/rounding.hpp"
 
 namespace fmha::reference::attention {
 namespace {
 
-using reference::Random;
-using reference::SharpHead;
 using std::int64_t;
 
 constexpr Random seed(0x666d6861);

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
+#include "ops/attention/tensors.hpp"
+#include "ops/rules.hpp"
 #include "problem/error.hpp"
-#include "problem/op_rules.hpp"
 
 namespace fmha {
 namespace {

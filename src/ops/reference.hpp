@@ -38,17 +38,29 @@ struct Expected {
 /// Whether the problem is small enough, 1 TFLOP at most, for every row to be computed.
 [[nodiscard]] bool is_fully_checked(const Problem& problem);
 
-/// Rows of the first output that cover each head and each tile edge, in ascending order.
-[[nodiscard]] std::vector<std::int64_t> sample_rows(const Problem& problem);
+/// The rows of an output to compute for a problem that is not fully checked, in ascending order.
+/// Outputs are counted among themselves, and each has rows of its own.
+[[nodiscard]] std::vector<std::int64_t> sample_rows(const Problem& problem, std::size_t output = 0);
 
 /// Computes the outputs (one entry of `expected` each) on all threads. After a request to stop it
 /// returns soon, with the work unfinished.
 void compute_reference(const Problem& problem, HostTensors tensors,
                        std::span<const Expected> expected, const std::stop_token& stop = {});
 
-/// The same for some rows of the first output, given in ascending order. The rest is not touched.
+/// The same for some rows of one output, given in ascending order. Rows of other outputs that come
+/// of the same work are written too.
 void compute_reference_rows(const Problem& problem, HostTensors tensors,
                             std::span<const Expected> expected, std::span<const std::int64_t> rows,
-                            const std::stop_token& stop = {});
+                            std::size_t output = 0, const std::stop_token& stop = {});
+
+/// What an op defines: each member does the job of its namesake above.
+struct OpReference {
+  decltype(&fmha::generate_inputs) generate_inputs;
+  decltype(&fmha::sample_rows) sample_rows;
+  decltype(&fmha::compute_reference) compute_reference;
+  decltype(&fmha::compute_reference_rows) compute_reference_rows;
+};
+#define FMHA_DECLARE_REFERENCE(op) extern const OpReference op##_reference;
+FMHA_OPS(FMHA_DECLARE_REFERENCE)
 
 }  // namespace fmha

@@ -1,17 +1,17 @@
-#include "problem/op.hpp"
+#include "ops/rules.hpp"
 
 #include <algorithm>
 #include <limits>
 
 #include "problem/error.hpp"
 #include "problem/keys.hpp"
-#include "problem/op_rules.hpp"
 
 namespace fmha {
 namespace {
 
 const OpRules& rules_of(const Problem& problem) {
-  return problem.op == OpKind::attention ? attention_rules : fused_rules;
+#define FMHA_RULES(op) &op##_rules,
+  return *std::array{FMHA_OPS(FMHA_RULES)}.at(static_cast<std::size_t>(problem.op));
 }
 
 }  // namespace
@@ -42,6 +42,24 @@ void require_countable(std::initializer_list<std::int64_t> factors) {
   }
 }
 
+void complete_rowwise(Problem& problem) {
+  require_size("rows", problem.rows);
+  require_size("features", problem.features);
+  require_positive("eps", problem.eps);
+  require_countable({problem.rows, problem.features});
+}
+
+std::int64_t bytes_of_all_tensors(const Problem& problem) {
+  std::int64_t total = 0;
+  for (const TensorSpec& spec : tensors_of(problem)) total += spec.bytes();
+  return total;
+}
+
+std::optional<std::size_t> find_tensor(std::span<const TensorSpec> specs, std::string_view name) {
+  const auto found = std::ranges::find(specs, name, &TensorSpec::name);
+  return found != specs.end() ? std::optional(found - specs.begin()) : std::nullopt;
+}
+
 TensorSpec contiguous_tensor(std::string_view name, Role role, DType dtype,
                              std::vector<std::int64_t> shape) {
   Extents sizes{1, 1, 1, 1};
@@ -67,7 +85,7 @@ Problem canonical(const Problem& problem) {
                        std::string(name_of(problem.op)) + "; remove it");
     }
   }
-  if (element_bytes(problem.dtype) != 2) {
+  if (problem.dtype != DType::fp16 && problem.dtype != DType::bf16) {
     throw InputError("dtype (" + std::string(name_of(problem.dtype)) + ") must be fp16 or bf16");
   }
   Problem completed = problem;

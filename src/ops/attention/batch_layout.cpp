@@ -1,10 +1,10 @@
-#include "reference/batch_layout.hpp"
+#include "ops/attention/batch_layout.hpp"
 
 #include <algorithm>
 #include <numeric>
 
-#include "reference/random.hpp"
-#include "reference/visible_keys.hpp"
+#include "ops/attention/visible_keys.hpp"
+#include "ops/random.hpp"
 
 namespace fmha {
 namespace reference {

@@ -1,14 +1,15 @@
 // Hands each problem to the reference of its op.
 
-#include "reference/op_reference.hpp"
+#include "ops/reference.hpp"
 
 namespace fmha {
 namespace {
 
 constexpr std::int64_t most_checked_flops = 1'000'000'000'000;
 
-const reference::OpReference& op_of(const Problem& problem) {
-  return problem.op == OpKind::attention ? reference::attention::op : reference::fused::op;
+const OpReference& op_of(const Problem& problem) {
+#define FMHA_REFERENCE(op) &op##_reference,
+  return *std::array{FMHA_OPS(FMHA_REFERENCE)}.at(static_cast<std::size_t>(problem.op));
 }
 
 }  // namespace
@@ -19,8 +20,8 @@ void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensor
 
 bool is_fully_checked(const Problem& problem) { return flops_of(problem) <= most_checked_flops; }
 
-std::vector<std::int64_t> sample_rows(const Problem& problem) {
-  return op_of(problem).sample_rows(problem);
+std::vector<std::int64_t> sample_rows(const Problem& problem, std::size_t output) {
+  return op_of(problem).sample_rows(problem, output);
 }
 
 void compute_reference(const Problem& problem, HostTensors tensors,
@@ -30,8 +31,8 @@ void compute_reference(const Problem& problem, HostTensors tensors,
 
 void compute_reference_rows(const Problem& problem, HostTensors tensors,
                             std::span<const Expected> expected, std::span<const std::int64_t> rows,
-                            const std::stop_token& stop) {
-  op_of(problem).compute_reference_rows(problem, tensors, expected, rows, stop);
+                            std::size_t output, const std::stop_token& stop) {
+  op_of(problem).compute_reference_rows(problem, tensors, expected, rows, output, stop);
 }
 
 }  // namespace fmha

@@ -1,6 +1,7 @@
-fmha_library(reference SOURCES batch_layout.cpp inputs.cpp reference.cpp sharp.cpp PUBLIC fmha_problem
-             PRIVATE OpenMP::OpenMP_CXX Eigen3::Eigen)
-target_sources(fmha_reference PRIVATE dispatch.cpp fused.cpp fused_inputs.cpp)
+# The ops' inputs and references. Their rules are part of fmha_problem.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/(rules|block).cpp$")
+fmha_library(reference SOURCES ${sources} PUBLIC fmha_problem PRIVATE OpenMP::OpenMP_CXX Eigen3::Eigen)
 # GCC vectorises a loop with a choice in it only if both sides may be computed.
 set(vectorise -O3 -fno-trapping-math)
 target_compile_options(fmha_reference PRIVATE ${vectorise})
@@ -10,7 +11,7 @@ target_compile_options(fmha_reference PRIVATE ${vectorise})
 # optimised in every build type, which inlines the few small functions from elsewhere.
 function(fmha_reference_build name)
   set(target fmha_reference_${name})
-  add_library(${target} OBJECT block.cpp)
+  add_library(${target} OBJECT attention/block.cpp)
   target_link_libraries(${target} PRIVATE fmha_problem Eigen3::Eigen)
   target_compile_definitions(${target} PRIVATE FMHA_ATTEND=attend_${name} Eigen=eigen_${name}
                                                EIGEN_NO_DEBUG)

@@ -2,12 +2,12 @@
 // sum exp(score - largest) · V. The build compiles this file once for each instruction set, and
 // names the entry point with FMHA_ATTEND.
 
-#include "reference/block.hpp"
+#include "ops/attention/block.hpp"
 
 #include <Eigen/Core>
 
+#include "ops/rounding.hpp"
 #include "problem/half.hpp"
-#include "reference/rounding.hpp"
 
 namespace fmha::reference {
 namespace {

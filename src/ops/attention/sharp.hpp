@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
+#include "ops/attention/visible_keys.hpp"
+#include "ops/random.hpp"
 #include "problem/problem.hpp"
-#include "reference/random.hpp"
-#include "reference/visible_keys.hpp"
 
 namespace fmha::reference {
 

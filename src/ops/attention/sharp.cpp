@@ -1,4 +1,4 @@
-#include "reference/sharp.hpp"
+#include "ops/attention/sharp.hpp"
 
 #include <algorithm>
 #include <array>

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
+#include "ops/attention/visible_keys.hpp"
 #include "problem/dtype.hpp"
-#include "reference/visible_keys.hpp"
 
 namespace fmha::reference {
 

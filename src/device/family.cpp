@@ -1,0 +1,24 @@
+#include "device/family.hpp"
+
+namespace fmha {
+
+std::optional<std::string> Family::unsupported(const Task& task, std::span<const Key> keys) const {
+  for (const Key& key : keys) {
+    if (!key.applies_to(task.problem.op)) continue;
+    if (const Value value = key.get(task.problem); !supports_.allows(key, value))
+      return refusal_of(key, value);
+  }
+  return beyond_limits(task);
+}
+
+std::string Family::refusal_of(const Key& key, const Value& /*value*/) const {
+  const auto* const values = supports_.values_of(key);
+  std::string text =
+      std::string(key.name) + (values != nullptr ? " must be " : " is not supported");
+  for (std::size_t i = 0; values != nullptr && i < values->size(); ++i) {
+    text += (i == 0 ? "" : i + 1 < values->size() ? ", " : " or ") + (*values)[i];
+  }
+  return text;
+}
+
+}  // namespace fmha
