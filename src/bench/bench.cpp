@@ -31,7 +31,11 @@ class BenchRun {
   std::vector<Result> run(const Shape& shape, Candidate& own, const Problem* next) {
     if (!own.is_pending) return {own.result};
     if (bench_.dump) services_.progress.say(dump_kernel(*bench_.dump, own, conditions_));
-    runner_.mount(references_.take(shape.problem));
+    try {
+      runner_.mount(references_.take(shape.problem));
+    } catch (const NoMemory& error) {
+      return {own.result = too_large_row(shape, conditions_, error.what())};
+    }
     // The host's clock would see the next reference being computed.
     if (next != nullptr && !bench_.call_cost) references_.prepare(*next);
 
@@ -48,6 +52,7 @@ class BenchRun {
       }
     }
     measure(runner_, group, bench_.sampling);
+    verify_again(runner_, group);
     if (bench_.output) write_output(own);
 
     std::vector<Result> rows;

@@ -42,7 +42,8 @@ std::vector<Buffer> launch_once(Device& device, Device& host, const Candidate& c
 void run_candidate(Device& device, Candidate& candidate, const Conditions& conditions,
                    const Bench& bench) {
   const Problem& problem = candidate.result.shape.problem;
-  const ReferenceData reference = ReferenceData::compute(problem, conditions.inputs);
+  const ReferenceData reference =
+      ReferenceData::compute(problem, {conditions.inputs.file, conditions.inputs.seed, {}});
   const Case& inputs = reference.cases().front();
   const std::unique_ptr<Device> host = open_device(DeviceKind::cpu, 0);
   std::vector<Buffer> outputs;
@@ -77,7 +78,11 @@ std::vector<Result> run_once(std::span<const Shape> shapes, const Conditions& co
         choose_candidate(shape, conditions, bench.families, bench.config, store).candidate;
     if (candidate.is_pending && bench.dump)
       progress.say(dump_kernel(*bench.dump, candidate, conditions));
-    if (candidate.is_pending) run_candidate(*device, candidate, conditions, bench);
+    try {
+      if (candidate.is_pending) run_candidate(*device, candidate, conditions, bench);
+    } catch (const NoMemory& error) {
+      candidate.result = too_large_row(shape, conditions, error.what());
+    }
     results.push_back(candidate.result);
   }
   return results;

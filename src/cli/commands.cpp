@@ -90,7 +90,9 @@ int run(const TuneOptions& options, const Families& shipped, Progress& progress)
   search.families = for_device(search.families, devices.front(), !named.empty());
   std::vector<Conditions> conditions;
   conditions.reserve(devices.size());
-  for (const DeviceInfo& device : devices) conditions.push_back(conditions_for(device, options));
+  for (const DeviceInfo& device : devices) {
+    conditions.push_back(conditions_for(device, options, search.families));
+  }
   if (options.compile_only) {
     return compile(shapes, conditions.front(), search, options.format, progress);
   }
@@ -140,9 +142,11 @@ int run(const BenchOptions& options, const Families& shipped, Progress& progress
     const bool is_named = std::ranges::count(bench.baselines, family) > 0;
     if (family->runs_unasked() && !is_named) bench.baselines.push_back(family);
   }
-  Conditions conditions = conditions_for(device, options);
+  Families running = bench.families;
+  running.insert(running.end(), bench.baselines.begin(), bench.baselines.end());
+  Conditions conditions = conditions_for(device, options, running);
   conditions.origin = options.inputs ? Origin::inputs : Origin::bench;
-  conditions.inputs = options.inputs;
+  conditions.inputs.file = options.inputs;
   progress.say(announce(device));
 
   std::vector<Result> results;

@@ -60,6 +60,7 @@ void add_common(CLI::App& app, CommonOptions& options) {
   app.add_flag("--sustained", options.sustained, "Measure under steady load, not in bursts");
   add_text(app, "--timeout", "TIME", options.timeout,
            "When a kernel counts as hung. Default: 30s, and more for large shapes");
+  add_text(app, "--seed", "N", options.seed, "The inputs' seed. Default: a new one for each run");
   app.add_option("--peak-tflops", options.peak_tflops, "The peak for % of peak")->type_name("X");
 
   app.option_defaults()->group("Results");

@@ -31,6 +31,7 @@ struct CommonOptions {
   bool flush_cache = false;
   bool sustained = false;
   Text timeout;
+  Text seed;
   std::optional<double> peak_tflops;
   Format format = Format::table;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <random>
 
 #include "cli/values.hpp"
 #include "device/backends.hpp"
@@ -146,7 +147,8 @@ Space read_space(const std::string& name, const Families& known) {
   return Space::read(name, parameters);
 }
 
-Conditions conditions_for(const DeviceInfo& device, const CommonOptions& options) {
+Conditions conditions_for(const DeviceInfo& device, const CommonOptions& options,
+                          const Families& families) {
   if (options.peak_tflops && !(std::isfinite(*options.peak_tflops) && *options.peak_tflops > 0)) {
     throw InputError("--peak-tflops must be a number above zero");
   }
@@ -155,6 +157,10 @@ Conditions conditions_for(const DeviceInfo& device, const CommonOptions& options
                         .load = options.sustained ? LoadMode::sustained : LoadMode::burst,
                         .peak_tflops = options.peak_tflops};
   if (options.timeout) conditions.timeout = parse_duration("--timeout", *options.timeout);
+  conditions.inputs.seed =
+      options.seed ? parse_seed("--seed", *options.seed) : std::random_device()();
+  conditions.inputs.ranges.clear();
+  for (const auto& family : families) conditions.inputs.ranges.insert(family->input_range());
   return conditions;
 }
 

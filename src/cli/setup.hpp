@@ -29,7 +29,8 @@ void check_tensor_files(const BenchOptions& options, std::size_t shapes);
 
 [[nodiscard]] Space read_space(const std::string& name, const Families& known);
 
-[[nodiscard]] Conditions conditions_for(const DeviceInfo& device, const CommonOptions& options);
+[[nodiscard]] Conditions conditions_for(const DeviceInfo& device, const CommonOptions& options,
+                                        const Families& families);
 [[nodiscard]] FixedSampling sampling_of(const CommonOptions& options);
 
 }  // namespace fmha::cli

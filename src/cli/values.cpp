@@ -61,6 +61,14 @@ int parse_size(std::string_view flag, const std::string& text) {
   refuse(flag, text, "a whole number from 1 to 2^30, written with no thousands separator");
 }
 
+std::uint64_t parse_seed(std::string_view flag, const std::string& text) {
+  std::uint64_t seed = 0;
+  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), seed);
+  if (error == std::errc{} && stop == text.data() + text.size()) return seed;
+  throw InputError(
+      fmt::format("{}: {} is not a whole number from 0 to 2^64 - 1", flag, input::quote(text)));
+}
+
 Shard parse_shard(std::string_view flag, const std::string& text) {
   const std::size_t slash = text.find('/');
   const std::optional<int> index = whole_number(text.substr(0, slash));

@@ -17,6 +17,9 @@ namespace fmha::cli {
 /// A whole number from 1 to 2^30.
 [[nodiscard]] int parse_size(std::string_view flag, const std::string& text);
 
+/// A whole number from 0 to 2^64 - 1.
+[[nodiscard]] std::uint64_t parse_seed(std::string_view flag, const std::string& text);
+
 struct Shard {
   int index = 0;
   int count = 1;

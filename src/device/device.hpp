@@ -65,6 +65,11 @@ class Device {
   [[nodiscard]] virtual std::uint64_t checksum(const void* data, std::int64_t bytes) = 0;
   [[nodiscard]] virtual Difference compare(const Comparison& comparison) = 0;
 
+  /// Negates the elements of a dense 16-bit tensor whose column, modulo 64, is a bit of `columns`.
+  /// It rewrites all the others too, and the tensor's last 8 bytes whole.
+  virtual void negate(void* data, std::int64_t rows, std::int64_t row_length,
+                      std::uint64_t columns) = 0;
+
   /// Records `launch(0)` to `launch(calls - 1)`. A GPU puts an untimed `launch(-1)` before them,
   /// so that the first timed call finds the device as the others do.
   [[nodiscard]] virtual std::unique_ptr<Batch> record(std::function<void(int)> launch,

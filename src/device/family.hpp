@@ -87,6 +87,7 @@ class Family {
   [[nodiscard]] bool computes(OpKind op) const {
     return supports_.allows(*find_key("op"), std::string(name_of(op)));
   }
+  [[nodiscard]] virtual InputRange input_range() const { return InputRange::wide; }
   /// Changes whenever the code that runs does, which makes stored results stale.
   [[nodiscard]] virtual std::string source_hash() const = 0;
   /// The name and version of what compiles the kernel.

@@ -72,31 +72,43 @@ double Checker::check(std::span<const TensorView> tensors) {
   return max_error;
 }
 
+std::optional<std::string> Checker::fault_in_row(const TensorSpec& spec, const void* data,
+                                                 DType dtype, std::int64_t row,
+                                                 const Expected& expected) const {
+  const std::int64_t length = spec.row_length();
+  const std::vector<float> values = read(data, dtype, row * length, length);
+  for (std::int64_t i = 0; i < length; ++i) {
+    const float error = std::abs(values[i] - expected.values[i]);
+    if (std::isfinite(error) && error <= *expected.tolerance) continue;
+    if (values[i] == -INFINITY && expected.values[i] == -INFINITY) continue;
+    return fmt::format("on {} inputs {} is {:.6g}, not {:.6g} ± {:.2g}", case_->name,
+                       spec.describe_element(row * length + i), values[i], expected.values[i],
+                       *expected.tolerance);
+  }
+  return std::nullopt;
+}
+
+void Checker::check_row(std::span<const TensorView> tensors, std::int64_t row,
+                        const Expected& expected) const {
+  const Output& output = outputs_.front();
+  const void* const actual = tensors[output.index].data;
+  if (const auto fault = fault_in_row(output.spec, actual, output.spec.dtype, row, expected))
+    throw WrongResult(*fault);
+}
+
 /// Throws, unless the reference finds both the output and its witness right in the row of `offset`.
 /// The reference's row then takes the witness's place.
 void Checker::settle(const Output& output, const void* actual, std::int64_t offset) {
   const std::int64_t length = output.spec.row_length();
   const std::int64_t row = offset / length;
-  const float* const expected = output.host.values + row * length;
-  const float& tolerance = output.host.tolerance[row];
-  const auto first_fault = [&](const void* data, DType dtype) -> std::optional<std::string> {
-    const std::vector<float> values = read(data, dtype, row * length, length);
-    for (std::int64_t i = 0; i < length; ++i) {
-      const float error = std::abs(values[i] - expected[i]);
-      if (std::isfinite(error) && error <= tolerance) continue;
-      if (values[i] == -INFINITY && expected[i] == -INFINITY) continue;
-      return fmt::format("on {} inputs {} is {:.6g}, not {:.6g} ± {:.2g}", case_->name,
-                         output.spec.describe_element(row * length + i), values[i], expected[i],
-                         tolerance);
-    }
-    return std::nullopt;
-  };
-
-  if (std::isinf(tolerance)) compute_row_(&output - outputs_.data(), row);
-  if (const auto fault = first_fault(actual, output.spec.dtype)) throw WrongResult(*fault);
-  if (const auto fault = first_fault(output.values.get(), DType::fp32)) throw WrongWitness(*fault);
-  device_->copy(floats(output.values) + row * length, expected, length * float_bytes);
-  device_->copy(floats(output.tolerance) + row, &tolerance, float_bytes);
+  const Expected expected{output.host.values + row * length, output.host.tolerance + row};
+  if (std::isinf(*expected.tolerance)) compute_row_(&output - outputs_.data(), row);
+  if (const auto fault = fault_in_row(output.spec, actual, output.spec.dtype, row, expected))
+    throw WrongResult(*fault);
+  if (const auto fault = fault_in_row(output.spec, output.values.get(), DType::fp32, row, expected))
+    throw WrongWitness(*fault);
+  device_->copy(floats(output.values) + row * length, expected.values, length * float_bytes);
+  device_->copy(floats(output.tolerance) + row, expected.tolerance, float_bytes);
 }
 
 void Checker::adopt_witness(std::span<const TensorView> tensors) {

@@ -10,9 +10,11 @@ namespace fmha {
 
 /// One set of inputs with what the reference makes of them, in host memory.
 struct Case {
-  std::string name;  ///< "normal", "sharp" or "given".
+  std::string name;  ///< A pattern's, or "given".
   std::vector<std::byte*> tensors;
   std::vector<Expected> expected;  ///< Rows that the reference left out have an infinite tolerance.
+  /// If set, the case tests the range of the kernels that claim it, and no witness is used on it.
+  std::optional<InputRange> only_for;
 };
 
 /// The kernel ran and did wrong. The message names the element and both values.
@@ -43,6 +45,10 @@ class Checker {
   /// Returns the largest error. Throws WrongResult or WrongWitness.
   double check(std::span<const TensorView> tensors);
 
+  /// Throws WrongResult unless a row of the first output has these values.
+  void check_row(std::span<const TensorView> tensors, std::int64_t row,
+                 const Expected& expected) const;
+
   /// From now on, expects these outputs in the rows that the reference left out. Where a later
   /// output disagrees with this witness, the reference computes that row and decides.
   void adopt_witness(std::span<const TensorView> tensors);
@@ -58,6 +64,10 @@ class Checker {
   };
 
   void adopt_witness(const Output& output, const void* actual);
+  /// `expected` is the row's own.
+  [[nodiscard]] std::optional<std::string> fault_in_row(const TensorSpec& spec, const void* data,
+                                                        DType dtype, std::int64_t row,
+                                                        const Expected& expected) const;
   void settle(const Output& output, const void* actual, std::int64_t offset);
   [[nodiscard]] std::vector<float> read(const void* data, DType dtype, std::int64_t first,
                                         std::int64_t count) const;

@@ -52,6 +52,10 @@ std::vector<std::vector<TensorView>> GuardedTensors::replicate(std::int64_t coun
   return sets;
 }
 
+void GuardedTensors::renew(std::span<const TensorView> copy) const {
+  device_->copy(copy.front().data, views_.front().data, bytes_ - guard_bytes);
+}
+
 void GuardedTensors::poison_outputs() {
   for (std::size_t i = 0; i < specs_.size(); ++i) {
     if (specs_[i].role == Role::output)

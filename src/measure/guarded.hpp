@@ -24,6 +24,9 @@ class GuardedTensors {
   /// `count` more copies of the tensors, as they are now. They live as long as this does.
   [[nodiscard]] std::vector<std::vector<TensorView>> replicate(std::int64_t count);
 
+  /// Makes one of those copies the same as the tensors are now.
+  void renew(std::span<const TensorView> copy) const;
+
   /// Poisons the outputs again, and says what else has changed, if anything has.
   [[nodiscard]] std::optional<std::string> reset_and_find_damage();
 

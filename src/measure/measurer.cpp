@@ -11,32 +11,26 @@ namespace {
 /// A pair of events costs a microsecond or two; this keeps that under half a percent.
 constexpr double batch_us = 500;
 constexpr int most_batch_calls = 128;
-
-template <typename Work>
-double host_time_us(const Work& work) {
-  const Clock::time_point start = Clock::now();
-  work();
-  return 1e6 * since(start).count();
-}
+/// On average; a kernel's first sample always has one.
+constexpr int samples_an_audit = 4;
 
 }  // namespace
 
 Measurer::Measurer(Device& device, Problem problem, std::vector<Case> cases, CacheMode cache,
-                   LoadMode load)
+                   LoadMode load, std::uint64_t seed, std::function<void()> on_run)
     : device_(device),
       problem_(std::move(problem)),
       cases_(std::move(cases)),
-      device_cases_(upload_cases()),
-      rotation_(device, problem_, cache, device_cases_.front().tensors),
-      pacer_(device.info().kind, load) {}
+      device_cases_(upload_cases(seed)),
+      rotation_(device, problem_, cache, timed_case().tensors()),
+      pacer_(device.info().kind, load),
+      random_(seed),
+      on_run_(std::move(on_run)) {}
 
-std::vector<Measurer::DeviceCase> Measurer::upload_cases() {
+std::vector<DeviceCase> Measurer::upload_cases(std::uint64_t seed) {
   std::vector<DeviceCase> device_cases;
   device_cases.reserve(cases_.size());
-  for (const Case& inputs : cases_) {
-    device_cases.push_back(
-        {{device_, tensors_of(problem_), inputs.tensors}, {device_, problem_, inputs}});
-  }
+  for (const Case& inputs : cases_) device_cases.emplace_back(device_, problem_, inputs, seed);
   return device_cases;
 }
 
@@ -53,51 +47,77 @@ void Measurer::launch(LoadedKernel& loaded, std::span<const TensorView> tensors)
   loaded.kernel->launch({tensors, loaded.workspace.data(), device_.stream()});
 }
 
+void Measurer::run(const std::function<void()>& work) {
+  pacer_.run(work);
+  on_run_();
+}
+
 void Measurer::run_once(LoadedKernel& loaded, const DeviceCase& on_device) {
-  pacer_.run([&] {
-    launch(loaded, on_device.tensors.views());
+  run([&] {
+    launch(loaded, on_device.views());
     device_.synchronize();
   });
 }
 
-double Measurer::check_and_reset(const LoadedKernel& loaded, DeviceCase& on_device) {
+void Measurer::then_reset(const LoadedKernel& loaded, DeviceCase& on_device,
+                          const std::function<void()>& work) {
   // Damage is looked for even after a wrong output, and outranks it: the next kernel must not be
   // blamed for the inputs that this one changed.
   const auto reset = [&] {
-    if (const auto damage = on_device.tensors.reset_and_find_damage()) throw StrayWrite(*damage);
+    on_device.reset();
     if (loaded.workspace.is_damaged()) throw StrayWrite("wrote outside its workspace");
   };
-  double max_error = 0;
   try {
-    max_error = on_device.checker.check(on_device.tensors.views());
+    work();
   } catch (const WrongResult&) {
     reset();
     throw;
   }
   reset();
-  return max_error;
 }
 
-double Measurer::verify(LoadedKernel& loaded) {
-  // The timed case goes last, which leaves the caches as the first sample should find them.
+double Measurer::verify(LoadedKernel& loaded, bool audit) {
   double max_error = 0;
-  for (auto on_device = device_cases_.rbegin(); on_device != device_cases_.rend(); ++on_device) {
-    run_once(loaded, *on_device);
-    max_error = check_and_reset(loaded, *on_device);
+  DeviceCase* passed = nullptr;
+  // The timed case goes last, which leaves the caches as the first sample should find them.
+  for (std::size_t i = 1; i <= device_cases_.size(); ++i) {
+    DeviceCase& next = device_cases_[i % device_cases_.size()];
+    if (next.inputs().only_for.value_or(loaded.input_range) != loaded.input_range) continue;
+    then_reset(loaded, next, [&] {
+      run_once(loaded, next);
+      try {
+        max_error = next.check(next.views());
+      } catch (const WrongResult&) {
+        // Is it these inputs that the kernel gets wrong, or any but its first?
+        if (audit && passed != nullptr) {
+          then_reset(loaded, *passed, [&] {
+            passed->change_values();
+            run_once(loaded, *passed);
+            blame_reuse([&] { passed->check(passed->views()); });
+          });
+        }
+        throw;
+      }
+      if (audit && &next == &timed_case()) blame_reuse([&] { audit_calls(loaded); });
+    });
+    passed = &next;
   }
   return max_error;
 }
 
 void Measurer::adopt_witness(LoadedKernel& loaded) {
   for (DeviceCase& on_device : device_cases_) {
-    run_once(loaded, on_device);
-    on_device.checker.adopt_witness(on_device.tensors.views());
-    check_and_reset(loaded, on_device);
+    if (on_device.inputs().only_for) continue;
+    then_reset(loaded, on_device, [&] {
+      run_once(loaded, on_device);
+      on_device.checker().adopt_witness(on_device.views());
+      on_device.check(on_device.views());
+    });
   }
 }
 
 void Measurer::forget_witness() {
-  for (DeviceCase& on_device : device_cases_) on_device.checker.forget_witness();
+  for (DeviceCase& on_device : device_cases_) on_device.checker().forget_witness();
 }
 
 void Measurer::record(LoadedKernel& loaded, int calls) {
@@ -108,18 +128,24 @@ void Measurer::record(LoadedKernel& loaded, int calls) {
 
 double Measurer::run_batch_us(LoadedKernel& loaded) {
   double time_us = 0;
-  pacer_.run([&] {
+  run([&] {
     rotation_.before_batch();
     time_us = loaded.batch->run_us();
   });
   return time_us / loaded.calls;
 }
 
-double Measurer::sample_us(LoadedKernel& loaded) {
+std::vector<double> Measurer::time_new_values_us(LoadedKernel& loaded) {
+  const auto change_values = [&] {
+    timed_case().change_values();
+    for (const auto& copy : rotation_.sets_for(loaded.calls).subspan(1))
+      timed_case().tensors().renew(copy);
+  };
   std::vector<double> times_us;
-  const bool was_warm = pacer_.is_warm();
   if (!loaded.batch) {
+    const bool was_warm = pacer_.is_warm();
     record(loaded, 1);
+    change_values();
     const double single_us = run_batch_us(loaded);
     const double wanted = std::min<double>(std::ceil(batch_us / single_us), most_batch_calls);
     const int calls = std::min(static_cast<int>(wanted), rotation_.most_calls());
@@ -127,75 +153,53 @@ double Measurer::sample_us(LoadedKernel& loaded) {
     // A slow kernel's trial run is as good a sample as any.
     if (calls == 1 && was_warm) times_us.push_back(single_us);
   }
-  while (!pacer_.is_warm()) run_batch_us(loaded);
+  if (times_us.empty()) {
+    while (!pacer_.is_warm()) run_batch_us(loaded);
+    change_values();
+  }
   const Clock::time_point start = Clock::now();
   while (times_us.empty() || since(start) < pacer_.sample_time()) {
     times_us.push_back(run_batch_us(loaded));
   }
-  check_and_reset(loaded, device_cases_.front());
-  return summarize(times_us).avg_us;
+  for (const auto& tensors : rotation_.sets_for(loaded.calls)) timed_case().check(tensors);
+  return times_us;
+}
+
+double Measurer::sample_us(LoadedKernel& loaded) {
+  const bool is_due = !loaded.batch || random_() % samples_an_audit == 0;
+  double time_us = 0;
+  then_reset(loaded, timed_case(), [&] {
+    blame_reuse([&] {
+      const std::vector<double> times_us = time_new_values_us(loaded);
+      time_us = summarize(times_us).avg_us;
+      const bool was_only_call =
+          device_.info().kind == DeviceKind::cpu && loaded.calls == 1 && times_us.size() == 1;
+      if (is_due && !was_only_call) time_us = audit_sample_us(loaded, time_us);
+    });
+  });
+  return time_us;
 }
 
 void Measurer::warm_up(LoadedKernel& loaded) {
-  run_once(loaded, device_cases_.front());
-  check_and_reset(loaded, device_cases_.front());
+  then_reset(loaded, timed_case(), [&] {
+    run_once(loaded, timed_case());
+    blame_reuse([&] { timed_case().check(timed_case().views()); });
+  });
 }
 
 std::vector<std::string> Measurer::outputs(LoadedKernel& loaded) {
-  DeviceCase& on_device = device_cases_.front();
-  run_once(loaded, on_device);
   const std::vector<TensorSpec> specs = tensors_of(problem_);
   std::vector<std::string> bytes(specs.size());
-  for (std::size_t i = 0; i < specs.size(); ++i) {
-    if (specs[i].role != Role::output) continue;
-    bytes[i].resize(specs[i].bytes());
-    device_.copy(bytes[i].data(), on_device.tensors.views()[i].data, specs[i].bytes());
-  }
-  check_and_reset(loaded, on_device);
-  return bytes;
-}
-
-CallCost Measurer::call_cost(const std::function<std::unique_ptr<Kernel>()>& load, int calls) {
-  DeviceCase& on_device = device_cases_.front();
-  const std::vector<TensorSpec> specs = tensors_of(problem_);
-  std::optional<LoadedKernel> loaded;
-  const auto call = [&](std::span<const TensorView> tensors) {
-    launch(*loaded, tensors);
-    device_.synchronize();
-  };
-  const auto call_allocating = [&] {
-    std::vector<TensorView> tensors(on_device.tensors.views().begin(),
-                                    on_device.tensors.views().end());
-    std::vector<Buffer> fresh;
+  then_reset(loaded, timed_case(), [&] {
+    run_once(loaded, timed_case());
     for (std::size_t i = 0; i < specs.size(); ++i) {
       if (specs[i].role != Role::output) continue;
-      tensors[i].data = fresh.emplace_back(device_.allocate(specs[i].bytes())).get();
+      bytes[i].resize(specs[i].bytes());
+      device_.copy(bytes[i].data(), timed_case().views()[i].data, specs[i].bytes());
     }
-    call(tensors);
-  };
-  const auto paced_us = [&](const auto& work) {
-    double time_us = 0;
-    rotation_.before_batch();
-    pacer_.run([&] { time_us = host_time_us(work); });
-    return time_us;
-  };
-
-  CallCost cost;
-  cost.first_call_us = paced_us([&] {
-    loaded.emplace(device_, load());
-    call(on_device.tensors.views());
+    timed_case().check(timed_case().views());
   });
-  std::vector<double> preallocated_us(calls);
-  std::vector<double> allocating_us(calls);
-  for (double& time_us : preallocated_us)
-    time_us = paced_us([&] { call(on_device.tensors.views()); });
-  for (double& time_us : allocating_us) time_us = paced_us(call_allocating);
-  check_and_reset(*loaded, on_device);
-  cost.end_to_end_us = median(preallocated_us);
-  cost.allocating_us = median(allocating_us);
-  cost.tensor_map_hits = loaded->kernel->tensor_map_counts().hits;
-  cost.tensor_map_misses = loaded->kernel->tensor_map_counts().misses;
-  return cost;
+  return bytes;
 }
 
 }  // namespace fmha

@@ -1,16 +1,12 @@
 #pragma once
 
-#include "measure/checker.hpp"
+#include <random>
+
+#include "measure/device_case.hpp"
 #include "measure/pacer.hpp"
 #include "measure/rotation.hpp"
 
 namespace fmha {
-
-/// The kernel wrote where it must not. Nothing in this process can be trusted any more.
-class StrayWrite : public WrongResult {
- public:
-  using WrongResult::WrongResult;
-};
 
 /// A kernel with what it needs to run on a measurer.
 struct LoadedKernel {
@@ -21,29 +17,35 @@ struct LoadedKernel {
   GuardedWorkspace workspace;
   std::unique_ptr<Batch> batch;  ///< Recorded at its first sample.
   int calls = 0;
+  std::unique_ptr<Batch> lone_call;
+  InputRange input_range = InputRange::wide;
 };
 
-/// One problem set up on a device, on which kernels are verified and timed. Every run starts with
-/// poisoned outputs, and is checked: a wrong one throws WrongResult or one of its kinds.
+/// One problem set up on a device, on which kernels are verified and timed. Every run is checked: a
+/// wrong one throws WrongResult or one of its kinds.
 class Measurer {
  public:
-  /// Kernels are timed on the first case. The device and the cases' memory outlive this.
-  Measurer(Device& device, Problem problem, std::vector<Case> cases, CacheMode cache,
-           LoadMode load);
+  /// Kernels are timed on the first case. The device and the cases' memory outlive this. `on_run`
+  /// is called whenever a kernel has run.
+  Measurer(
+      Device& device, Problem problem, std::vector<Case> cases, CacheMode cache, LoadMode load,
+      std::uint64_t seed = 0, std::function<void()> on_run = [] {});
   Measurer(const Measurer&) = delete;
   Measurer& operator=(const Measurer&) = delete;
 
   /// The device memory that a measurer takes.
   [[nodiscard]] static std::int64_t bytes_for(const Task& task, int cases, CacheMode cache);
 
-  /// Runs the kernel once on each case, and returns the largest error on the first.
-  double verify(LoadedKernel& loaded);
+  /// Runs the kernel once on each case in its range, and returns the largest error on the first.
+  /// With `audit`, also makes sure that each call does its work anew.
+  double verify(LoadedKernel& loaded, bool audit = false);
 
   /// Makes a verified kernel's outputs what is expected where the reference left rows out.
   void adopt_witness(LoadedKernel& loaded);
   void forget_witness();
 
-  /// The time of one call, from a batch long enough for the timer's own cost to vanish.
+  /// The time of one call, from a batch long enough for the timer's own cost to vanish. Each batch
+  /// gets new values.
   [[nodiscard]] double sample_us(LoadedKernel& loaded);
 
   /// Makes one call, which is not timed.
@@ -57,17 +59,27 @@ class Measurer {
   [[nodiscard]] CallCost call_cost(const std::function<std::unique_ptr<Kernel>()>& load, int calls);
 
  private:
-  struct DeviceCase {
-    GuardedTensors tensors;
-    Checker checker;
-  };
-
-  [[nodiscard]] std::vector<DeviceCase> upload_cases();
+  [[nodiscard]] std::vector<DeviceCase> upload_cases(std::uint64_t seed);
+  [[nodiscard]] DeviceCase& timed_case() { return device_cases_.front(); }
   void launch(LoadedKernel& loaded, std::span<const TensorView> tensors);
+  void run(const std::function<void()>& work);
   void run_once(LoadedKernel& loaded, const DeviceCase& on_device);
+  /// Runs `work`, and resets the case whatever comes of it.
+  static void then_reset(const LoadedKernel& loaded, DeviceCase& on_device,
+                         const std::function<void()>& work);
+
   void record(LoadedKernel& loaded, int calls);
   double run_batch_us(LoadedKernel& loaded);
-  static double check_and_reset(const LoadedKernel& loaded, DeviceCase& on_device);
+  /// The times of the batches that make one sample, on new values.
+  std::vector<double> time_new_values_us(LoadedKernel& loaded);
+
+  // In audit.cpp.
+  /// Runs `work`, and puts a wrong result of it down to the change of values.
+  static void blame_reuse(const std::function<void()>& work);
+  double run_lone_call_us(LoadedKernel& loaded);
+  void audit_calls(LoadedKernel& loaded);
+  /// Returns the sample, or one that took its place.
+  double audit_sample_us(LoadedKernel& loaded, double sample_us);
 
   Device& device_;
   Problem problem_;
@@ -75,6 +87,8 @@ class Measurer {
   std::vector<DeviceCase> device_cases_;
   Rotation rotation_;
   Pacer pacer_;
+  std::mt19937_64 random_;
+  std::function<void()> on_run_;
 };
 
 }  // namespace fmha

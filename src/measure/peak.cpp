@@ -1,8 +1,11 @@
 #include "measure/peak.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "measure/clock.hpp"
+#include "problem/op.hpp"
 
 namespace fmha {
 namespace {
@@ -34,6 +37,24 @@ Peak peak_of(Device& device) {
   Peak peak = device.peak();
   if (!peak.gbps) peak.gbps = copy_gbps(device);
   return peak;
+}
+
+std::optional<std::string> beyond_peak(const Problem& problem, CacheMode cache, double time_us,
+                                       const Peak& peak) {
+  constexpr double margin = 1.25;
+  const auto excess = [&](double rate, double limit,
+                          const char* unit) -> std::optional<std::string> {
+    if (rate <= margin * limit) return std::nullopt;
+    return fmt::format("{:.4g} us would be {:.4g} {}, {:.0f}% of the device's {} {:.4g}", time_us,
+                       rate, unit, 100 * rate / limit, name_of(peak.source), limit);
+  };
+  std::int64_t read_bytes = bytes_of(problem);
+  for (const TensorSpec& spec : tensors_of(problem)) {
+    if (spec.role == Role::output) read_bytes -= spec.bytes();
+  }
+  if (auto words = excess(1e-6 * flops_of(problem) / time_us, peak.tflops, "TFLOPS")) return words;
+  if (cache == CacheMode::warm || !peak.gbps) return std::nullopt;
+  return excess(1e-3 * read_bytes / time_us, *peak.gbps, "GB/s");
 }
 
 }  // namespace fmha

@@ -16,6 +16,11 @@ class Rotation {
   /// Call 0 works on the original tensors. `call` may be -1, for the untimed call before it.
   [[nodiscard]] std::span<const TensorView> tensors_for(int call) const;
 
+  /// The different tensors that a batch of so many calls works on, from call 0.
+  [[nodiscard]] std::span<const std::vector<TensorView>> sets_for(int calls) const {
+    return std::span(sets_).first(std::min<std::size_t>(calls, sets_.size()));
+  }
+
   /// The most calls that a batch may hold. A tiny problem's copies all fit in the cache together,
   /// so each is cold only once.
   [[nodiscard]] int most_calls() const { return most_calls_; }

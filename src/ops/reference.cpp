@@ -14,8 +14,13 @@ const OpReference& op_of(const Problem& problem) {
 
 }  // namespace
 
-void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensors) {
-  op_of(problem).generate_inputs(problem, pattern, tensors);
+void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensors,
+                     std::uint64_t seed) {
+  op_of(problem).generate_inputs(problem, pattern, tensors, seed);
+}
+
+InputEdit draw_edit(const Problem& problem, HostTensors tensors, std::uint64_t seed) {
+  return op_of(problem).draw_edit(problem, tensors, seed);
 }
 
 bool is_fully_checked(const Problem& problem) { return flops_of(problem) <= most_checked_flops; }

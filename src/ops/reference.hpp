@@ -17,12 +17,37 @@ using HostTensors = std::span<std::byte* const>;
 
 /// `normal` inputs are what kernels are timed on. They average a mistake about one key away at long
 /// lengths; `sharp` ones put each row's attention on keys at tile and mask edges.
-enum class Pattern { normal, sharp };
-constexpr std::array<std::string_view, 2> names(Pattern) { return {"normal", "sharp"}; }
+/// `extreme` ones have the scores and values that real models reach, and `moderate` ones are the
+/// same within a narrow range.
+enum class Pattern { normal, sharp, extreme, moderate };
+constexpr std::array<std::string_view, 4> names(Pattern) {
+  return {"normal", "sharp", "extreme", "moderate"};
+}
 
-/// Fills the inputs. Each value depends on the problem, the pattern and its position alone. The
-/// page table is shuffled. Padding, and pages that no query needs, are NaN.
-void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensors);
+/// The output's rows take so many kinds of extreme in turn. With fewer rows, the next seed goes on
+/// where the last one stopped.
+constexpr int extreme_kinds = 5;
+[[nodiscard]] constexpr int extreme_kind(std::int64_t row, std::int64_t rows, std::uint64_t seed) {
+  return static_cast<int>(
+      (row + seed % extreme_kinds * std::min<std::int64_t>(rows, extreme_kinds)) % extreme_kinds);
+}
+
+/// Fills the inputs. Each value depends on the problem, the pattern, the seed and its position
+/// alone. The page table is shuffled. Padding, and pages that no query needs, are NaN.
+void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensors,
+                     std::uint64_t seed = 0);
+
+/// New values for a row of each input, which together change a row of the first output.
+struct InputEdit {
+  struct Row {
+    std::size_t tensor;
+    std::int64_t offset;  ///< In elements.
+    std::vector<std::uint16_t> values;
+  };
+  std::vector<Row> rows;  ///< None if the output depends on no input.
+  std::int64_t output_row = 0;
+};
+[[nodiscard]] InputEdit draw_edit(const Problem& problem, HostTensors tensors, std::uint64_t seed);
 
 /// Fills the inputs through `read`, which is asked for those of the problem without its lengths and
 /// pages. The lengths then come from the problem, and K and V are dealt out to shuffled pages.
@@ -56,6 +81,7 @@ void compute_reference_rows(const Problem& problem, HostTensors tensors,
 /// What an op defines: each member does the job of its namesake above.
 struct OpReference {
   decltype(&fmha::generate_inputs) generate_inputs;
+  decltype(&fmha::draw_edit) draw_edit;
   decltype(&fmha::sample_rows) sample_rows;
   decltype(&fmha::compute_reference) compute_reference;
   decltype(&fmha::compute_reference_rows) compute_reference_rows;

@@ -27,6 +27,7 @@ struct Rowwise {
   const Problem& problem;
   HostTensors tensors;
   std::span<const Expected> expected;
+  std::uint64_t seed = 0;
 
   [[nodiscard]] std::span<std::uint16_t> bits(std::size_t tensor, std::int64_t row) const {
     return {reinterpret_cast<std::uint16_t*>(tensors[tensor]) + row * problem.features,
@@ -45,13 +46,21 @@ struct Rowwise {
 
   [[nodiscard]] Values normal(Pattern pattern, std::size_t tensor, std::int64_t row) const {
     Eigen::ArrayXf values(problem.features);
-    Random(0x66757365)[static_cast<int>(pattern)][tensor][row].fill_normal(
+    Random(0x66757365 + seed)[static_cast<int>(pattern)][tensor][row].fill_normal(
         {values.data(), static_cast<std::size_t>(values.size())});
     return values.cast<double>();
   }
   /// Two normal numbers of this size still add up within the dtype. In fp16 their squares overflow
   /// the dtype, and in bf16 their cubes overflow fp32.
   [[nodiscard]] double large() const { return problem.dtype == DType::bf16 ? 0x1p44 : 0x1p13; }
+  [[nodiscard]] double extreme_size(Pattern pattern) const {
+    return pattern == Pattern::extreme ? large() : 2;
+  }
+  /// Normal numbers, with one channel of that size, as the residual stream of a real model has.
+  [[nodiscard]] Values with_outlier(Values normal, double size) const {
+    normal[Random(seed)[0].below(problem.features)] = size;
+    return normal;
+  }
   [[nodiscard]] Values very_negative(const Values& normal) const {
     return -(0.125 + normal.abs() / 2) * large();
   }
@@ -73,10 +82,22 @@ struct Rowwise {
 /// whose `compute(rowwise, row)` gives a row of each output.
 template <auto generate, auto compute>
 struct RowwiseReference {
-  static void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensors) {
+  static void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensors,
+                              std::uint64_t seed) {
 #pragma omp parallel for schedule(guided)
     for (std::int64_t row = 0; row < problem.rows; ++row)
-      generate({problem, tensors}, pattern, row);
+      generate({problem, tensors, {}, seed}, pattern, row);
+  }
+  /// Reverses a row of each input that has as many rows as the output.
+  static InputEdit draw_edit(const Problem& problem, HostTensors tensors, std::uint64_t seed) {
+    InputEdit edit{.output_row = Random(seed)[0].below(problem.rows)};
+    const std::vector<TensorSpec> specs = tensors_of(problem);
+    for (std::size_t i = 0; i < specs.size(); ++i) {
+      if (specs[i].role != Role::input || specs[i].rows() != problem.rows) continue;
+      const auto row = Rowwise{problem, tensors}.bits(i, edit.output_row);
+      edit.rows.push_back({i, edit.output_row * problem.features, {row.rbegin(), row.rend()}});
+    }
+    return edit;
   }
   /// A row takes no longer to compute than to compare, so a sample leaves none out.
   static std::vector<std::int64_t> sample_rows(const Problem& problem, std::size_t output) {
@@ -96,7 +117,8 @@ struct RowwiseReference {
                           std::span<const Expected> expected, const std::stop_token& stop) {
     compute_rows(problem, tensors, expected, sample_rows(problem, 0), 0, stop);
   }
-  static constexpr OpReference op{generate_inputs, sample_rows, compute_all, compute_rows};
+  static constexpr OpReference op{generate_inputs, draw_edit, sample_rows, compute_all,
+                                  compute_rows};
 };
 
 }  // namespace fmha::reference

@@ -61,11 +61,11 @@ std::optional<std::size_t> find_tensor(std::span<const TensorSpec> specs, std::s
 }
 
 TensorSpec contiguous_tensor(std::string_view name, Role role, DType dtype,
-                             std::vector<std::int64_t> shape) {
+                             std::vector<std::int64_t> shape, unsigned symmetries) {
   Extents sizes{1, 1, 1, 1};
   std::copy_backward(shape.begin(), shape.end(), sizes.end());
   const Extents strides{sizes[1] * sizes[2] * sizes[3], sizes[2] * sizes[3], sizes[3], 1};
-  return {name, role, dtype, sizes, strides, std::move(shape)};
+  return {name, role, dtype, sizes, strides, std::move(shape), symmetries};
 }
 
 std::string TensorSpec::describe_element(std::int64_t offset) const {

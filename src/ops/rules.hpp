@@ -32,6 +32,7 @@ void complete_rowwise(Problem& problem);
 
 /// A tensor stored in the order of its sizes.
 [[nodiscard]] TensorSpec contiguous_tensor(std::string_view name, Role role, DType dtype,
-                                           std::vector<std::int64_t> shape);
+                                           std::vector<std::int64_t> shape,
+                                           unsigned symmetries = 0);
 
 }  // namespace fmha

@@ -187,6 +187,7 @@ std::vector<Column> make_columns() {
       stored("tensor_map_hits", Part::call_cost, &Result::call_cost, &CallCost::tensor_map_hits),
       stored("tensor_map_misses", Part::call_cost, &Result::call_cost,
              &CallCost::tensor_map_misses),
+      stored("input_range", Part::outcome, &Result::input_range),
   };
   columns.insert(columns.end(), rest);
   return columns;

@@ -28,6 +28,9 @@ struct TensorSpec {
   Extents sizes;
   Extents strides;
   std::vector<std::int64_t> stored_shape;  ///< As a file holds it, outermost dimension first.
+  /// The op's exact symmetries, a bit each. To negate one feature in every tensor that has the bit
+  /// leaves the outputs right.
+  unsigned symmetries = 0;
 
   [[nodiscard]] std::int64_t row_length() const { return sizes[3]; }
   [[nodiscard]] std::int64_t rows() const { return sizes[0] * sizes[1] * sizes[2]; }

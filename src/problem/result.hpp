@@ -45,6 +45,10 @@ constexpr std::array<std::string_view, 4> names(Coverage) {
   return {"none", "sampled", "cross_checked", "full"};
 }
 
+/// The inputs that a kernel is verified on. A narrow one is not meant for Pattern::extreme.
+enum class InputRange { wide, narrow };
+constexpr std::array<std::string_view, 2> names(InputRange) { return {"wide", "narrow"}; }
+
 /// Where the peak behind `pct_peak` comes from.
 enum class PeakSource { rated, measured, given };
 constexpr std::array<std::string_view, 3> names(PeakSource) {
@@ -133,6 +137,8 @@ struct Result {
   std::string measured_at;  ///< UTC, as 2026-01-31T12:00:00Z.
   /// A winner's largest sizes, by key, if its config cannot run every size: see sizes.hpp.
   Config size_limits;
+  /// Absent from a timed row of generated inputs only if an earlier, weaker check passed it.
+  std::optional<InputRange> input_range;
 
   bool operator==(const Result&) const = default;
 };

@@ -57,6 +57,7 @@ std::string note_of(const Result& result) {
     if (!text.empty()) note.append(note.empty() ? "" : ": ").append(text);
   };
   add(result.reason);
+  if (result.input_range == InputRange::narrow) add("narrow input range only");
   if (result.resources) add(result.resources->warning);
   return note;
 }

@@ -8,6 +8,7 @@
 #include "device/cpu/cpu_device.hpp"
 #include "kernels/families.hpp"
 #include "ops/attention/tensors.hpp"
+#include "runtime/overlap.hpp"
 #include "store/default_database.hpp"
 
 namespace fmha {
@@ -130,10 +131,19 @@ void Plan::run(std::span<TensorView> tensors, std::int64_t pages, void* stream) 
   } else if (pages != 0) {
     throw InputError("pages is given, but the plan's problem has no page_size");
   }
-  for (std::size_t i = 0; i < specs_.size(); ++i) {
+  const auto region = [&](std::size_t i) {
     Extents sizes = specs_[i].sizes;
     if (pages != 0 && (i == tensor_k || i == tensor_v)) sizes[0] = pages;
-    check_view(specs_[i], sizes, device_, tensors[i]);
+    return Region{tensors[i].data, sizes, tensors[i].strides, element_bytes(specs_[i].dtype)};
+  };
+  for (std::size_t i = 0; i < specs_.size(); ++i)
+    check_view(specs_[i], region(i).sizes, device_, tensors[i]);
+  for (std::size_t i = 0; i < specs_.size(); ++i) {
+    for (std::size_t other = 0; specs_[i].role == Role::output && other < specs_.size(); ++other) {
+      if (other == i || !overlap(region(i), region(other))) continue;
+      throw InputError(fmt::format("{} overlaps {}; give it memory of its own", specs_[i].name,
+                                   specs_[other].name));
+    }
   }
   const std::scoped_lock lock(mutex_);
   runner_->run({.tensors = tensors, .stream = stream, .pages = pages});

@@ -43,7 +43,7 @@ std::string why_unsupported(Families families, const Task& task) {
 }
 
 std::optional<std::string> too_large(const Task& task, const Conditions& conditions) {
-  const auto cases = std::ssize(ReferenceData::case_names(conditions.inputs.has_value()));
+  const auto cases = std::ssize(ReferenceData::case_names(task.problem, conditions.inputs));
   const std::int64_t on_device =
       Measurer::bytes_for(task, static_cast<int>(cases), conditions.cache);
   const bool is_cpu = task.device.kind == DeviceKind::cpu;
@@ -55,7 +55,7 @@ std::optional<std::string> too_large(const Task& task, const Conditions& conditi
       sizes +=
           fmt::format("{}{} {}", sizes.empty() ? "" : ", ", spec.name, format_bytes(spec.bytes()));
     }
-    return fmt::format("too large: with its checks it needs {} of {} memory, and there is {} ({})",
+    return fmt::format("with its checks it needs {} of {} memory, and there is {} ({})",
                        format_bytes(needed), where, format_bytes(available), sizes);
   };
   const std::int64_t host_bytes = is_cpu ? task.device.memory_bytes : cpu::available_memory_bytes();
@@ -74,6 +74,7 @@ void Candidate::fail(Status status, std::string reason) {
   result.timing.reset();
   result.max_error.reset();
   result.coverage = Coverage::none;
+  result.input_range.reset();
   result.measured_at = utc_now();
   is_pending = is_family_best = false;
   is_unsaved = true;
@@ -129,10 +130,13 @@ std::optional<Result> refusal_of(const Shape& shape, const Conditions& condition
                                  const Families& families) {
   const Task task{shape.problem, conditions.device};
   if (supporting(families, task).empty()) return empty_search_row(shape, conditions, families);
-  if (const auto reason = too_large(task, conditions)) {
-    return untried_row(shape, conditions, Status::infeasible, *reason);
-  }
+  if (const auto reason = too_large(task, conditions))
+    return too_large_row(shape, conditions, *reason);
   return std::nullopt;
+}
+
+Result too_large_row(const Shape& shape, const Conditions& conditions, const std::string& why) {
+  return untried_row(shape, conditions, Status::infeasible, "too large: " + why);
 }
 
 std::optional<std::shared_future<Reply>> start_compiling(const Candidate& candidate,

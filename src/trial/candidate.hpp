@@ -20,6 +20,7 @@ struct Candidate {
   bool is_unsaved = true;   ///< The database does not hold `result` as it is now.
   bool is_new = false;      ///< Timed in this run.
   bool is_family_best = false;
+  bool was_doubted = false;  ///< Its time has had a warning.
 
   [[nodiscard]] bool is_ok() const { return result.status == Status::ok; }
   [[nodiscard]] bool has_failed() const { return !is_pending && !is_ok(); }
@@ -46,6 +47,9 @@ using Candidates = std::vector<Candidate*>;
 /// Nothing if the shape can be run.
 [[nodiscard]] std::optional<Result> refusal_of(const Shape& shape, const Conditions& conditions,
                                                const Families& families);
+
+[[nodiscard]] Result too_large_row(const Shape& shape, const Conditions& conditions,
+                                   const std::string& why);
 
 /// The row for a shape that has no candidates: no family supports it, or the space has no point for
 /// it.

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <filesystem>
 #include <optional>
 
 #include "device/device_info.hpp"
 #include "measure/race.hpp"
+#include "worker/reference_data.hpp"
 
 namespace fmha {
 
@@ -14,7 +14,7 @@ struct Conditions {
   Origin origin = Origin::tune;
   CacheMode cache = CacheMode::warm;
   LoadMode load = LoadMode::burst;
-  std::optional<std::filesystem::path> inputs;  ///< The user's tensors, in place of generated ones.
+  InputSource inputs;
   std::optional<double> peak_tflops;
   std::optional<Seconds> timeout;             ///< For one run of a kernel. Absent: by its work.
   std::optional<Clock::time_point> deadline;  ///< The end of the budget.

@@ -14,7 +14,7 @@ class ReferencePrefetcher {
  public:
   explicit ReferencePrefetcher(const Conditions& conditions) : conditions_(conditions) {}
 
-  /// Throws OutOfTime.
+  /// Throws OutOfTime or NoMemory.
   [[nodiscard]] std::shared_ptr<const ReferenceData> take(const Problem& problem);
 
   /// Starts on the problem that will be taken next, unless that would disturb a measurement on the

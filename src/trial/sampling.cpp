@@ -32,6 +32,12 @@ void measure(TrialRunner& runner, const Candidates& group, const FixedSampling& 
   measure(runner, group, sampling.repeat);
 }
 
+void verify_again(TrialRunner& runner, const Candidates& group) {
+  for (Candidate* candidate : group) {
+    if (candidate->is_ok()) runner.verify(*candidate);
+  }
+}
+
 void verify_and_sample(TrialRunner& runner, Candidate& candidate) {
   if (!runner.verify(candidate)) return;
   runner.progress().during(Phase::selecting, [&] { measure(runner, {&candidate}, screening); });

@@ -9,6 +9,9 @@ namespace fmha {
 void measure(TrialRunner& runner, const Candidates& group, Rounds rounds);
 void measure(TrialRunner& runner, const Candidates& group, const FixedSampling& sampling);
 
+/// Verifies the candidates again once they are timed, as a kernel may behave only at first.
+void verify_again(TrialRunner& runner, const Candidates& group);
+
 /// Verifies a candidate, and takes just enough samples to see whether it could be the best.
 void verify_and_sample(TrialRunner& runner, Candidate& candidate);
 

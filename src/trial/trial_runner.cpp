@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "measure/peak.hpp"
 #include "measure/statistics.hpp"
 #include "problem/keys.hpp"
 #include "trial/wording.hpp"
@@ -32,19 +33,17 @@ Seconds TrialRunner::timeout_for(const Request& request) const {
   if (std::holds_alternative<request::Mount>(request)) return 4 * generous;
   const auto* run = std::get_if<request::Run>(&request);
   if (run != nullptr && run->step == Step::peak) return generous;
-  const bool makes_many_calls = run != nullptr && run->step == Step::call_cost;
-  return conditions_.timeout.value_or(generous) * (makes_many_calls ? 50 : 1);
+  return conditions_.timeout.value_or(generous);
 }
 
 Reply TrialRunner::ask(const Request& request) {
-  Seconds timeout = timeout_for(request);
   const auto is_late = [&] {
     return conditions_.deadline && Clock::now() >= *conditions_.deadline;
   };
   if (is_late()) throw OutOfTime();
-  if (conditions_.deadline) timeout = std::min(timeout, -since(*conditions_.deadline));
   const bool needs_memory = std::holds_alternative<request::Mount>(request);
-  Reply reply = worker_.ask(request, timeout, needs_memory ? reference_->descriptor() : -1);
+  Reply reply = worker_.ask(request, timeout_for(request),
+                            needs_memory ? reference_->descriptor() : -1, is_late);
   if (!worker_.is_running()) forget_worker_state();
   if (reply.status == Status::timeout && is_late()) throw OutOfTime();
   return reply;
@@ -77,22 +76,24 @@ bool TrialRunner::load(Candidate& candidate, const std::string& image) {
     const request::Mount mount{conditions_.device.kind,
                                conditions_.device.index,
                                problem_key(reference_->problem()),
-                               ReferenceData::case_names(conditions_.inputs.has_value()),
+                               ReferenceData::case_names(reference_->problem(), conditions_.inputs),
                                conditions_.cache,
-                               conditions_.load};
+                               conditions_.load,
+                               conditions_.inputs.seed};
     if (!ask_for(candidate, mount)) return false;
     is_mounted_ = true;
   }
   if (!peak_) {
     const std::optional<Reply> reply = ask_for(candidate, request::Run{Step::peak});
     if (!reply) return false;
-    peak_ = conditions_.with_given_peak(reply->peak);
+    peak_ = reply->peak;
   }
   const auto [kernel, is_new] = kernels_.emplace(&candidate, kernels_.size());
   return !is_new ||
          ask_for(candidate,
                  request::Load{kernel->second, candidate.result.kernel, candidate.result.config,
-                               image, candidate.family->user_file().value_or(UserFile{})});
+                               image, candidate.family->user_file().value_or(UserFile{}),
+                               candidate.family->input_range()});
 }
 
 bool TrialRunner::verify(Candidate& candidate) {
@@ -162,13 +163,30 @@ void TrialRunner::record(const Candidates& group, const Samples& samples) {
     candidate.result.status = Status::ok;
     candidate.result.reason.clear();
     candidate.result.timing = summarize(samples[i]);
-    candidate.result.peak = peak_;
+    candidate.result.peak = conditions_.with_given_peak(peak_);
+    if (!conditions_.inputs.file) candidate.result.input_range = candidate.family->input_range();
     candidate.result.clock_mhz =
         state.clock_mhz > 0 ? std::optional(state.clock_mhz) : std::nullopt;
     candidate.result.throttle = state.throttle;
     candidate.result.measured_at = now;
     candidate.is_pending = false;
     candidate.is_unsaved = candidate.is_new = true;
+    hold_to_peak(candidate);
+  }
+}
+
+void TrialRunner::hold_to_peak(Candidate& candidate) {
+  const Result& result = candidate.result;
+  const Peak peak = peak_.value_or(Peak{});
+  const auto excess =
+      beyond_peak(result.shape.problem, result.cache, candidate.timing().median_us, peak);
+  if (!excess) return;
+  if (peak.source == PeakSource::rated) {
+    return blame(candidate, {Status::wrong_result, "it cannot have done the work: " + *excess});
+  }
+  if (!std::exchange(candidate.was_doubted, true)) {
+    progress_.say(fmt::format("warning: {} {} may not be doing the work: {}", result.kernel,
+                              config_text(result.config), *excess));
   }
 }
 

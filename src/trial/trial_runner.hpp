@@ -40,7 +40,8 @@ class TrialRunner {
   std::optional<std::vector<std::string>> outputs(Candidate& candidate);
   std::optional<CallCost> call_cost(Candidate& candidate);
 
-  /// Gives each candidate that has samples its times, with the conditions as they are now.
+  /// Gives each candidate that has samples its times, with the conditions as they are now. A time
+  /// that the device cannot reach fails it.
   void record(const Candidates& group, const Samples& samples);
 
   [[nodiscard]] Progress& progress() const { return progress_; }
@@ -53,6 +54,7 @@ class TrialRunner {
   Reply ask(const Request& request);
   [[nodiscard]] Seconds timeout_for(const Request& request) const;
   void blame(Candidate& candidate, const Reply& reply);
+  void hold_to_peak(Candidate& candidate);
   void forget_worker_state();
 
   const Conditions& conditions_;
@@ -60,7 +62,7 @@ class TrialRunner {
   Progress& progress_;
   WorkerClient worker_{"worker"};
   std::shared_ptr<const ReferenceData> reference_;
-  std::optional<Peak> peak_;
+  std::optional<Peak> peak_;  ///< The device's own.
   bool has_warned_ = false;
 
   // What the present worker holds.

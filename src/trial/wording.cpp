@@ -61,8 +61,8 @@ std::string command_for(const Candidate& candidate, const Conditions& conditions
   }
   if (conditions.cache == CacheMode::cold) command += " --flush-cache";
   if (conditions.load == LoadMode::sustained) command += " --sustained";
-  if (conditions.inputs) command += " --inputs " + shell_word(*conditions.inputs);
-  return command;
+  if (conditions.inputs.file) command += " --inputs " + shell_word(*conditions.inputs.file);
+  return command + fmt::format(" --seed {}", conditions.inputs.seed);
 }
 
 }  // namespace fmha

@@ -11,10 +11,11 @@ auto identity_of(const Result& row) {
 }
 
 /// A crash or a timeout may be the machine's fault. Trying again costs a timeout each, so it is
-/// done only for a shape that has nothing else.
-bool is_worth_retrying(Status status, bool has_winner) {
-  if (status == Status::crashed || status == Status::timeout) return !has_winner;
-  return status == Status::skipped || status == Status::compile_error;
+/// done only for a shape that has nothing else. A row with no range passed a weaker check.
+bool is_worth_retrying(const Result& row, bool has_winner) {
+  if (row.status == Status::ok) return !row.input_range;
+  if (row.status == Status::crashed || row.status == Status::timeout) return !has_winner;
+  return row.status == Status::skipped || row.status == Status::compile_error;
 }
 
 void recall_rows(SearchState& state, const Search& search, const Store& store) {
@@ -28,8 +29,8 @@ void recall_rows(SearchState& state, const Search& search, const Store& store) {
     if (row == stored.end()) continue;
     candidate.result = row->second;
     candidate.is_unsaved = false;
-    candidate.is_pending = candidate.is_pending &&
-                           (search.force || is_worth_retrying(candidate.result.status, has_winner));
+    candidate.is_pending =
+        candidate.is_pending && (search.force || is_worth_retrying(candidate.result, has_winner));
   }
 }
 

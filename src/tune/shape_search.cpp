@@ -147,6 +147,7 @@ void ShapeSearch::decide(TrialRunner& runner) {
       search_.fixed ? measure(runner, group, *search_.fixed)
                     : measure(runner, group, winner_rounds);
     });
+    verify_again(runner, group);
     is_done = std::all_of(group.begin(), group.end(),
                           [](const Candidate* each) { return each->is_ok(); });
   }

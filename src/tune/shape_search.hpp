@@ -32,6 +32,9 @@ class ShapeSearch {
   /// Once none is pending: picks each family's winner, and measures those afresh.
   void decide(TrialRunner& runner);
 
+  /// Makes this row the outcome, and leaves the candidates untried.
+  void refuse(Result row) { state_.refusal = std::move(row); }
+
   /// Names the winners from what is known, even if time ran out, and stores the rest.
   Outcome conclude();
 

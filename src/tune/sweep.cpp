@@ -95,6 +95,8 @@ class Sweep {
     } catch (const OutOfTime&) {
       is_out_of_time_ = true;
       services_.progress.say("The budget is spent. Run the same command to go on.");
+    } catch (const NoMemory& error) {
+      search.refuse(too_large_row(*items.front()->shape, conditions_, error.what()));
     }
     runner_.mount(nullptr);
     return search.conclude();

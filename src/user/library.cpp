@@ -137,6 +137,12 @@ Library::Library(const UserFile& file) {
   }
   plugin_ = describe();
   facts_ = facts_in(plugin_);
+  if (void* const symbol = dlsym(handle, "fmha_plugin_input_range")) {
+    const auto range = from_name<InputRange>(
+        text_of(reinterpret_cast<decltype(&fmha_plugin_input_range)>(symbol)()));
+    if (!range) throw InputError("fmha_plugin_input_range() must return \"wide\" or \"narrow\"");
+    facts_.input_range = *range;
+  }
 }
 
 LibraryFacts Library::facts() const {

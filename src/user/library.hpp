@@ -12,6 +12,7 @@ struct LibraryFacts {
   DeviceKind device = DeviceKind::cpu;
   std::vector<Parameter> parameters;
   std::string hash;  ///< Of its file, and of the libraries that it brings in.
+  InputRange input_range = InputRange::wide;
 };
 
 /// The library as it is on disk now. Throws InputError if there is no such file.

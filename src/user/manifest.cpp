@@ -79,6 +79,12 @@ void read_supports(Tree map, Manifest& manifest) {
   }
 }
 
+InputRange read_input_range(const Tree& node) {
+  if (node.is_null()) return InputRange::wide;
+  if (const auto range = from_name<InputRange>(fold(node.text))) return *range;
+  throw Refusal(node.line, "input_range must be wide or narrow");
+}
+
 std::vector<Parameter> read_parameters(const Tree& map, Names& names) {
   std::vector<Parameter> parameters;
   const Names taken = names;
@@ -150,7 +156,7 @@ Manifest parse_manifest(const std::string& path, const std::string& text) {
     Tree root = parse_yaml(text);
     check_keys(root, {"name", "source", "entry", "device", "include", "options", "defines",
                       "supports", "parameters", "constraints", "grid", "block", "cluster", "shared",
-                      "workspace", "arguments"});
+                      "workspace", "arguments", "input_range"});
     Manifest manifest{path};
     Tree bearing = root;
     for (const char* key : {"name", "source", "include", "supports", "parameters"}) {
@@ -159,6 +165,7 @@ Manifest parse_manifest(const std::string& path, const std::string& text) {
     manifest.fingerprint = flatten(bearing);
     read_files(root, manifest);
     read_supports(take_map(root, "supports", "{head_dim: [64, 128]}"), manifest);
+    manifest.input_range = read_input_range(take(root, "input_range"));
     Names names = sample_names();
     manifest.parameters = read_parameters(take_map(root, "parameters", "{tile: [32, 64]}"), names);
     Calculator calculator(names);

@@ -33,6 +33,7 @@ struct Manifest {
 
   Supports supports{key_lists::sizes};
   bool lists_head_dim_v = false;  ///< If not, it must equal head_dim.
+  InputRange input_range = InputRange::wide;
   std::vector<Parameter> parameters;
   std::vector<Expression> constraints;
 

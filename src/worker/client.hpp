@@ -1,6 +1,6 @@
 #pragma once
 
-#include <stop_token>
+#include <functional>
 
 #include "worker/process.hpp"
 #include "worker/protocol.hpp"
@@ -14,16 +14,18 @@ class WorkerClient {
   /// `role` names the process in reasons: "worker", "compiler".
   explicit WorkerClient(std::string role) : role_(std::move(role)) {}
 
-  /// The worker's reply, or one with the status `crashed` or `timeout` in its place. A request to
-  /// stop counts as a timeout.
-  [[nodiscard]] Reply ask(const Request& request, Seconds timeout, int attachment = -1,
-                          const std::stop_token& stop = {});
+  /// The worker's reply, or one with the status `crashed` or `timeout` in its place. The timeout
+  /// starts anew when the worker tells of progress. To give up counts as a timeout.
+  [[nodiscard]] Reply ask(
+      const Request& request, Seconds timeout, int attachment = -1,
+      const std::function<bool()>& gives_up = [] { return false; });
 
   /// Whether the process that took the last request is still there.
   [[nodiscard]] bool is_running() const { return child_.has_value(); }
 
  private:
-  [[nodiscard]] Reply await(ChildProcess& child, Seconds timeout, const std::stop_token& stop);
+  [[nodiscard]] Reply await(ChildProcess& child, Seconds timeout,
+                            const std::function<bool()>& gives_up);
 
   std::string role_;
   std::optional<ChildProcess> child_;

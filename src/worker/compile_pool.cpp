@@ -30,7 +30,8 @@ void CompilePool::work(const std::stop_token& stop) {
     jobs_.pop_front();
     lock.unlock();
     try {
-      Reply reply = compiler.ask(job.wanted, longest_compile, -1, stop);
+      Reply reply =
+          compiler.ask(job.wanted, longest_compile, -1, [&] { return stop.stop_requested(); });
       if (reply.status != Status::ok) reply.status = Status::compile_error;
       job.reply.set_value(std::move(reply));
     } catch (...) {

@@ -20,10 +20,12 @@ class LibraryFamily : public user::UserFamily {
         file_(std::move(file)),
         device_(facts.device),
         hash_(facts.hash),
+        input_range_(facts.input_range),
         timeout_(timeout),
         client_(std::move(client)) {}
 
   [[nodiscard]] DeviceKind device_kind() const override { return device_; }
+  [[nodiscard]] InputRange input_range() const override { return input_range_; }
   [[nodiscard]] std::string source_hash() const override { return hash_; }
   [[nodiscard]] std::string compiler() const override { return "prebuilt"; }
   [[nodiscard]] std::optional<UserFile> user_file() const override { return file_; }
@@ -60,6 +62,7 @@ class LibraryFamily : public user::UserFamily {
   UserFile file_;
   DeviceKind device_;
   std::string hash_;
+  InputRange input_range_;
   Seconds timeout_;
 
   mutable std::mutex mutex_;

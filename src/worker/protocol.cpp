@@ -15,7 +15,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, shared_bytes, spill_byt
 
 namespace user {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, values)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LibraryFacts, name, device, parameters, hash)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LibraryFacts, name, device, parameters, hash, input_range)
 }  // namespace user
 
 inline void to_json(nlohmann::json& json, const Peak& peak) {
@@ -34,8 +34,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, status, reason, blames_witness, spoile
 
 namespace request {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Compile, kind, program)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mount, kind, index, problem, cases, cache, load)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load, kernel, family, config, image, file)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mount, kind, index, problem, cases, cache, load, seed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load, kernel, family, config, image, file, input_range)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DescribeLibrary, file)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AskLibrary, file, problem, device, index, has_config, config)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Run, step, kernel)

@@ -1,4 +1,5 @@
-// What the programs ask of their worker processes. Each request gets one reply.
+// What the programs ask of their worker processes. Each request gets one reply. Empty
+// packets may come before it, to say that a kernel has run and so is not hung.
 #pragma once
 
 #include <string>
@@ -26,6 +27,7 @@ struct Mount {
   std::vector<std::string> cases;
   CacheMode cache;
   LoadMode load;
+  std::uint64_t seed;
 };
 
 /// Loads a config for the mounted problem. Kernels are numbered by their parent.
@@ -35,6 +37,7 @@ struct Load {
   Config config;
   std::string image;
   UserFile file;  ///< With no path for a shipped family.
+  InputRange input_range;
 };
 
 struct DescribeLibrary {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <stop_token>
 
 #include "measure/checker.hpp"
@@ -9,20 +10,33 @@
 
 namespace fmha {
 
+/// What kernels are verified on.
+struct InputSource {
+  std::optional<std::filesystem::path> file;  ///< The user's tensors, in place of generated ones.
+  std::uint64_t seed = 0;
+  std::set<InputRange> ranges{InputRange::wide};  ///< Those of the kernels that will run.
+};
+
+/// The host cannot hold a problem's inputs and reference outputs.
+class NoMemory : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 /// A problem's inputs and reference outputs, in memory that can be handed to a worker.
 class ReferenceData {
  public:
-  /// Has a case for each input pattern, or one for the tensors in `inputs`. After a request to stop
-  /// it returns soon, unfinished. Throws InputError for a file that does not fit the problem.
-  [[nodiscard]] static ReferenceData compute(const Problem& problem,
-                                             const std::optional<std::filesystem::path>& inputs,
+  /// Has the cases of case_names(). After a request to stop it returns soon, unfinished. Throws
+  /// NoMemory, or InputError for a file that does not fit the problem.
+  [[nodiscard]] static ReferenceData compute(const Problem& problem, const InputSource& source,
                                              const std::stop_token& stop = {});
 
   /// A private view of another process's data, which no stray write can spoil for the next.
   [[nodiscard]] static ReferenceData view(const Problem& problem,
                                           const std::vector<std::string>& names, Descriptor memory);
 
-  [[nodiscard]] static std::vector<std::string> case_names(bool has_inputs);
+  [[nodiscard]] static std::vector<std::string> case_names(const Problem& problem,
+                                                           const InputSource& source);
   [[nodiscard]] static std::int64_t case_bytes(const Problem& problem);
 
   [[nodiscard]] const Problem& problem() const { return problem_; }

@@ -18,10 +18,12 @@ using request::Step;
 
 /// A problem on the device, with the kernels loaded for it.
 struct Mounted {
-  Mounted(Device& device, const request::Mount& wanted, Descriptor memory)
+  Mounted(Device& device, const request::Mount& wanted, Descriptor memory,
+          std::function<void()> on_run)
       : reference(ReferenceData::view(parse_problem_key(wanted.problem), wanted.cases,
                                       std::move(memory))),
-        measurer(device, reference.problem(), reference.cases(), wanted.cache, wanted.load) {}
+        measurer(device, reference.problem(), reference.cases(), wanted.cache, wanted.load,
+                 wanted.seed, std::move(on_run)) {}
 
   ReferenceData reference;
   Measurer measurer;
@@ -31,9 +33,10 @@ struct Mounted {
 
 class Worker {
  public:
-  explicit Worker(const Families& families) : families_(families) {}
+  Worker(const Channel& parent, const Families& families) : parent_(parent), families_(families) {}
 
   Reply answer(Packet packet) {
+    last_word_ = Clock::now();
     attachment_ = std::move(packet.attachment);
     try {
       return std::visit([this](const auto& wanted) { return this->handle(wanted); },
@@ -46,7 +49,10 @@ class Worker {
     } catch (const StrayWrite& error) {
       return {.status = Status::wrong_result, .reason = error.what(), .spoiled_worker = true};
     } catch (const WrongResult& error) {
-      return {Status::wrong_result, error.what()};
+      // A library may have left work running on a thread or a stream of its own.
+      return {.status = Status::wrong_result,
+              .reason = error.what(),
+              .spoiled_worker = !libraries_.empty()};
     } catch (const std::exception& error) {
       return {.status = Status::crashed, .reason = error.what(), .spoiled_worker = true};
     }
@@ -61,16 +67,25 @@ class Worker {
     return reply;
   }
 
+  /// Seldom, as it wakes the parent, which could disturb a kernel on the CPU.
+  void tell_of_progress() {
+    if (since(last_word_) < Seconds(0.1)) return;
+    parent_.send("");
+    last_word_ = Clock::now();
+  }
+
   Reply handle(const request::Mount& wanted) {
     mounted_.reset();
     if (!device_) device_ = open_device(wanted.kind, wanted.index);
-    mounted_ = std::make_unique<Mounted>(*device_, wanted, std::move(attachment_));
+    mounted_ = std::make_unique<Mounted>(*device_, wanted, std::move(attachment_),
+                                         [this] { tell_of_progress(); });
     return {};
   }
 
   Reply handle(const request::Load& wanted) {
     mounted_->recipes.emplace(wanted.kernel, wanted);
-    mounted_->kernels.try_emplace(wanted.kernel, *device_, load(wanted));
+    mounted_->kernels.try_emplace(wanted.kernel, *device_, load(wanted)).first->second.input_range =
+        wanted.input_range;
     return {};
   }
 
@@ -99,7 +114,7 @@ class Worker {
     const auto reload = [&] { return load(mounted_->recipes.at(wanted.kernel)); };
     switch (wanted.step) {
       case Step::verify:
-        return {.max_error = measurer.verify(kernel())};
+        return {.max_error = measurer.verify(kernel(), true)};
       case Step::adopt_witness:
         measurer.adopt_witness(kernel());
         break;
@@ -141,6 +156,8 @@ class Worker {
     return (*family)->load(task, wanted.config, wanted.image);
   }
 
+  const Channel& parent_;
+  Clock::time_point last_word_;
   const Families& families_;
   std::map<std::string, user::Library> libraries_;
   Descriptor attachment_;
@@ -151,7 +168,7 @@ class Worker {
 }  // namespace
 
 void serve(const Channel& parent, const Families& families) {
-  Worker worker(families);
+  Worker worker(parent, families);
   while (std::optional<Packet> packet = parent.receive()) {
     parent.send(encode(worker.answer(*std::move(packet))));
   }

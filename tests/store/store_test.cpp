@@ -43,7 +43,7 @@ TEST_F(StoreTest, ViewsHoldRatesAndKeepLabelsAsText) {
           " round(pct_peak, 2), kv_heads, scale, features, reason FROM best_configs"),
       "007|text|64|343.6|671.09|34.74|8|||\n");
   EXPECT_EQ(sql("PRAGMA user_version; PRAGMA journal_mode; PRAGMA foreign_key_check"),
-            "1\ndelete\n");
+            "2\ndelete\n");
 }
 
 TEST_F(StoreTest, TuneRowsReplaceAndBenchRowsAccumulate) {

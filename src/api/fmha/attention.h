@@ -75,7 +75,7 @@ typedef struct fmha_strides {
 } fmha_strides;
 
 /* One call's memory, on the plan's device. On a GPU, each row of q, k, v and o must start on a
- * multiple of 16 bytes. The output must not overlap an input. */
+ * multiple of 16 bytes. An output that overlaps another tensor is refused. */
 typedef struct fmha_tensors {
   size_t size;
   const void* q;

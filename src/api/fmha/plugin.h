@@ -74,6 +74,10 @@ typedef struct fmha_plugin {
 /* What it returns must live as long as the library. */
 __attribute__((visibility("default"))) const fmha_plugin* fmha_plugin_describe(void);
 
+/* Optional. Return "narrow" if the kernel is exact only for moderate scores and values; its rows
+ * then say so. The default is "wide". */
+__attribute__((visibility("default"))) const char* fmha_plugin_input_range(void);
+
 #ifdef __cplusplus
 }
 #endif

@@ -100,6 +100,18 @@ class CpuDevice final : public Device {
     return whole;
   }
 
+  void negate(void* data, int64_t rows, int64_t row_length, std::uint64_t columns) override {
+    std::vector<std::uint16_t> signs(row_length);
+    for (int64_t i = 0; i < row_length; ++i) signs[i] = (columns >> i % 64 & 1) << 15;
+    in_pieces(rows, ceil_div(piece_bytes, 2 * row_length), [&](int64_t first, int64_t end) {
+      for (int64_t row = first; row < end; ++row) {
+        std::uint16_t* const elements = static_cast<std::uint16_t*>(data) + row * row_length;
+#pragma omp simd
+        for (int64_t i = 0; i < row_length; ++i) elements[i] ^= signs[i];
+      }
+    });
+  }
+
   std::unique_ptr<Batch> record(std::function<void(int)> launch, int calls) override {
     return std::make_unique<CpuBatch>(std::move(launch), calls);
   }

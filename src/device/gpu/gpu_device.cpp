@@ -45,6 +45,7 @@ const GpuDevice::Utilities& GpuDevice::utilities() {
     const std::string image = compile_utilities();
     utilities_ = {{runtime_, image, "checksum"},
                   {runtime_, image, "compare"},
+                  {runtime_, image, "negate"},
                   {runtime_, image, "multiply"},
                   allocate(sizeof(Findings))};
   }
@@ -71,6 +72,14 @@ Difference GpuDevice::compare(const Comparison& c) {
   Difference difference{.max_error = std::bit_cast<float>(static_cast<std::uint32_t>(found[1]))};
   if (found[0] != 0) difference.first_wrong = static_cast<std::int64_t>(~found[0]);
   return difference;
+}
+
+void GpuDevice::negate(void* data, std::int64_t rows, std::int64_t row_length,
+                       std::uint64_t columns) {
+  const std::int64_t elements = rows * row_length;
+  const Grid grid{std::min<std::int64_t>(4 * info_.id.units, ceil_div(elements, 4 * 512)), 512};
+  utilities().negate.launch(grid, stream(), data, elements, static_cast<unsigned>(row_length),
+                            columns);
 }
 
 double GpuDevice::measure_tflops() {

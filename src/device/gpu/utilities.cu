@@ -22,6 +22,24 @@ extern "C" __global__ void checksum(const u64* words, i64 count, u64* total) {
   if (threadIdx.x % 32 == 0) atomicAdd(total, sum);
 }
 
+/// A thread takes four 16-bit elements at a time.
+extern "C" __global__ void negate(u64* words, i64 elements, u32 row_length, u64 columns) {
+  const u32 step = 4 * item_stride() % row_length;
+  u32 first_column = 4 * first_item() % row_length;
+#pragma unroll 4
+  for (i64 i = first_item(); 4 * i < elements; i += item_stride()) {
+    u64 signs = 0;
+    u32 column = first_column;
+    for (int place = 0; place < 4; ++place) {
+      if (4 * i + place < elements) signs |= (columns >> column % 64 & 1) << (16 * place + 15);
+      if (++column == row_length) column = 0;
+    }
+    words[i] ^= signs;
+    first_column += step;
+    if (first_column >= row_length) first_column -= row_length;
+  }
+}
+
 /// `dtype` counts fp16, bf16, fp32.
 __device__ float element(const void* data, int dtype, i64 index) {
   if (dtype == 2) return static_cast<const float*>(data)[index];

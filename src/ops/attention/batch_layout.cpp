@@ -14,11 +14,12 @@ using std::int64_t;
 
 std::int32_t* integers(std::byte* data) { return reinterpret_cast<std::int32_t*>(data); }
 
-void write_page_table(const Problem& problem, int64_t page_size, std::int32_t* table) {
+void write_page_table(const Problem& problem, int64_t page_size, std::int32_t* table,
+                      std::uint64_t seed) {
   const int64_t pages_each = ceil_div(problem.seqlen_k, page_size);
   const int64_t pages = problem.batch * pages_each;
   // std::shuffle gives another order with each standard library.
-  constexpr Random random(0x70616765);
+  const Random random(0x70616765 + seed);
   std::iota(table, table + pages, 0);
   for (int64_t i = pages - 1; i > 0; --i) std::swap(table[i], table[random[i].below(i + 1)]);
 
@@ -32,7 +33,7 @@ void write_page_table(const Problem& problem, int64_t page_size, std::int32_t* t
 
 }  // namespace
 
-void lay_out_batch(const Problem& problem, HostTensors tensors) {
+void lay_out_batch(const Problem& problem, HostTensors tensors, std::uint64_t seed) {
   const SideTensors side = side_tensors_of(problem);
   const auto fill_with_nan = [&](AttentionTensor tensor) {
     std::fill_n(tensors[tensor], tensors_of(problem)[tensor].bytes(), std::byte{0xff});
@@ -43,7 +44,7 @@ void lay_out_batch(const Problem& problem, HostTensors tensors) {
   }
   if (side.seqlens_k) std::ranges::copy(problem.seqlens_k, integers(tensors[*side.seqlens_k]));
   if (side.page_table && problem.page_size) {
-    write_page_table(problem, *problem.page_size, integers(tensors[*side.page_table]));
+    write_page_table(problem, *problem.page_size, integers(tensors[*side.page_table]), seed);
   }
   if (side.seqlens_k || side.page_table) {
     fill_with_nan(tensor_k);

@@ -9,7 +9,7 @@ namespace fmha::reference {
 
 /// Writes the lengths and a shuffled page table, and fills each input that has padding with NaN. A
 /// page that lies beyond its sequence's end, or before every window, has -1 in the table.
-void lay_out_batch(const Problem& problem, HostTensors tensors);
+void lay_out_batch(const Problem& problem, HostTensors tensors, std::uint64_t seed = 0);
 
 /// The rows of Q, K or V, in tensors that lay_out_batch() has prepared.
 class InputRows {
@@ -29,9 +29,5 @@ class InputRows {
   std::uint16_t* data_;
   const std::int32_t* page_table_ = nullptr;
 };
-
-namespace attention {
-decltype(fmha::generate_inputs) generate_inputs;
-}
 
 }  // namespace fmha::reference

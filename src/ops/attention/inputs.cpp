@@ -1,19 +1,24 @@
+#include "ops/attention/inputs.hpp"
+
 #include <algorithm>
 #include <cmath>
 
 #include "ops/attention/batch_layout.hpp"
+#include "ops/attention/extreme.hpp"
 #include "ops/attention/sharp.hpp"
 #include "ops/attention/visible_keys.hpp"
 #include "ops/random.hpp"
 #include "ops/rounding.hpp"
+#include "problem/half.hpp"
 
 namespace fmha::reference::attention {
 namespace {
 
 using std::int64_t;
 
-constexpr Random seed(0x666d6861);
 constexpr int64_t task_rows = 256;
+
+Random random_of(std::uint64_t seed) { return Random(0x666d6861 + seed); }
 
 void narrow_row(std::span<const float> row, DType dtype, std::uint16_t* to) {
 #pragma omp simd
@@ -21,9 +26,9 @@ void narrow_row(std::span<const float> row, DType dtype, std::uint16_t* to) {
 }
 
 void generate_tensor(const Problem& problem, Pattern pattern, AttentionTensor tensor,
-                     HostTensors tensors) {
+                     HostTensors tensors, std::uint64_t seed) {
   const reference::InputRows rows(problem, tensors, tensor);
-  const Random random = seed[static_cast<std::uint64_t>(pattern)];
+  const Random random = random_of(seed)[static_cast<std::uint64_t>(pattern)];
   const int64_t heads = rows.spec().sizes[1];
   const int64_t parts =
       ceil_div(tensor == tensor_q ? problem.seqlen_q : problem.seqlen_k, task_rows);
@@ -36,6 +41,7 @@ void generate_tensor(const Problem& problem, Pattern pattern, AttentionTensor te
     if (pattern == Pattern::sharp && tensor != tensor_v) {
       sharp.emplace(problem, random[tensor_k], batch, head / (heads / problem.kv_heads));
     }
+    const ExtremeSequence extreme(problem, pattern, seed, batch);
     std::vector<float> row(rows.spec().row_length());
     for (int64_t position = first; position < first + task_rows; ++position) {
       std::uint16_t* const to = rows.find(batch, head, position);
@@ -47,32 +53,86 @@ void generate_tensor(const Problem& problem, Pattern pattern, AttentionTensor te
       } else {
         sharp->fill_key(position, row);
       }
+      if (pattern >= Pattern::extreme) {
+        if (tensor == tensor_q) extreme.shape_query(head, position, row);
+        if (tensor == tensor_k) extreme.shape_key(position, row);
+        if (tensor == tensor_v) extreme.shape_value(position, row);
+      }
       narrow_row(row, problem.dtype, to);
     }
   }
 }
 
 /// Each sink weighs about as much as the keys of a row together, so that a mistake in it shows.
-void generate_sinks(const Problem& problem, Pattern pattern, float* sinks) {
+void generate_sinks(const Problem& problem, Pattern pattern, float* sinks, std::uint64_t seed) {
   const reference::Sequence sequence(problem, 0);
   const auto keys = sequence.visible_keys(sequence.queries - 1);
-  const double centre = pattern == Pattern::sharp ? SharpHead::peak_score(problem)
-                                                  : std::log1p(keys.end - keys.first);
+  double centre = pattern == Pattern::sharp ? SharpHead::peak_score(problem)
+                                            : std::log1p(keys.end - keys.first);
+  if (pattern >= Pattern::extreme)
+    centre = ExtremeSequence(problem, pattern, seed, 0).lowest_score();
   for (int64_t head = 0; head < problem.heads; ++head) {
-    sinks[head] = static_cast<float>(centre) + seed[tensor_o][head].normal() / 2;
+    sinks[head] = static_cast<float>(centre) + random_of(seed)[tensor_o][head].normal() / 2;
   }
 }
 
 }  // namespace
 
-void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensors) {
-  reference::lay_out_batch(problem, tensors);
+void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensors,
+                     std::uint64_t seed) {
+  reference::lay_out_batch(problem, tensors, seed);
   for (const AttentionTensor tensor : {tensor_q, tensor_k, tensor_v}) {
-    generate_tensor(problem, pattern, tensor, tensors);
+    generate_tensor(problem, pattern, tensor, tensors, seed);
   }
   if (problem.sinks) {
-    generate_sinks(problem, pattern, reinterpret_cast<float*>(tensors[tensor_o + 1]));
+    generate_sinks(problem, pattern, reinterpret_cast<float*>(tensors[tensor_o + 1]), seed);
   }
+}
+
+/// Negates a query, turns one of its keys towards it, and negates that key's value.
+InputEdit draw_edit(const Problem& problem, HostTensors tensors, std::uint64_t seed) {
+  const Random random = random_of(seed);
+  int64_t batch = random[0].below(problem.batch);
+  const auto sees_keys = [&](int64_t position) {
+    const KeyRange keys = Sequence(problem, batch).visible_keys(position);
+    return keys.first < keys.end;
+  };
+  // If any query of a sequence sees a key, then its first or its last does.
+  const auto last = [&] { return Sequence(problem, batch).queries - 1; };
+  for (int64_t tried = 0; !sees_keys(0) && !sees_keys(last());
+       batch = (batch + 1) % problem.batch) {
+    if (++tried == problem.batch) return {};
+  }
+  int64_t position = random[1].below(last() + 1);
+  if (!sees_keys(position)) position = sees_keys(0) ? 0 : last();
+  const KeyRange keys = Sequence(problem, batch).visible_keys(position);
+  const int64_t key = keys.first + random[2].below(keys.end - keys.first);
+  const int64_t head = random[3].below(problem.heads);
+
+  const TensorSpec output = tensors_of(problem)[tensor_o];
+  InputEdit edit{.output_row = output.offset_of(batch, head, position) / output.row_length()};
+  for (const AttentionTensor tensor : {tensor_q, tensor_k, tensor_v}) {
+    const InputRows rows(problem, tensors, tensor);
+    const std::uint16_t* const row =
+        tensor == tensor_q ? rows.find(batch, head, position)
+                           : rows.find(batch, head / (problem.heads / problem.kv_heads), key);
+    edit.rows.push_back({tensor,
+                         row - reinterpret_cast<const std::uint16_t*>(tensors[tensor]),
+                         {row, row + rows.spec().row_length()}});
+    for (std::uint16_t& bits : edit.rows.back().values) bits ^= 0x8000;
+  }
+  const std::vector<std::uint16_t>& query = edit.rows[tensor_q].values;
+  double squares = 0;
+  for (const std::uint16_t bits : query) squares += std::pow(widen(bits, problem.dtype), 2);
+  // The key weighs about as much as all the others together.
+  const double spread = softmax_scale(problem) * std::sqrt(squares);
+  const double length = std::min((std::log1p(keys.end - keys.first) + spread) / spread, 1024.0);
+  for (std::size_t i = 0; i < query.size() && squares > 0; ++i) {
+    edit.rows[tensor_k].values[i] =
+        narrow(static_cast<float>(widen(query[i], problem.dtype) / std::sqrt(squares) * length),
+               problem.dtype);
+  }
+  return edit;
 }
 
 }  // namespace fmha::reference::attention

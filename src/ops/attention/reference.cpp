@@ -4,8 +4,8 @@
 #include <limits>
 #include <tuple>
 
-#include "ops/attention/batch_layout.hpp"
 #include "ops/attention/block.hpp"
+#include "ops/attention/inputs.hpp"
 
 namespace fmha::reference::attention {
 namespace {
@@ -188,5 +188,6 @@ void compute_reference_rows(const Problem& problem, HostTensors tensors,
 }  // namespace fmha::reference::attention
 
 const fmha::OpReference fmha::attention_reference{
-    reference::attention::generate_inputs, reference::attention::sample_rows,
-    reference::attention::compute_reference, reference::attention::compute_reference_rows};
+    reference::attention::generate_inputs, reference::attention::draw_edit,
+    reference::attention::sample_rows, reference::attention::compute_reference,
+    reference::attention::compute_reference_rows};

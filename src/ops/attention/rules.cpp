@@ -94,6 +94,8 @@ std::vector<TensorSpec> tensors(const Problem& p) {
                     laid_out("k", Role::input, {pages, p.kv_heads, page_size, p.head_dim}),
                     laid_out("v", Role::input, {pages, p.kv_heads, page_size, p.head_dim_v}),
                     laid_out("o", Role::output, {p.batch, p.heads, p.seqlen_q, p.head_dim_v})};
+  specs[tensor_q].symmetries = specs[tensor_k].symmetries = 1;
+  specs[tensor_v].symmetries = specs[tensor_o].symmetries = 2;
   if (p.sinks) specs.push_back(contiguous_tensor("sinks", Role::input, DType::fp32, {p.heads}));
   if (p.lse) {
     specs.push_back(

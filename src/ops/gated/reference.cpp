@@ -43,10 +43,21 @@ void sharpen(const Rowwise& rows, std::int64_t row, Values& gate, Values& up) {
   }
 }
 
+/// Values with a mean, an `up` that is large, and an outlier in either input.
+void make_extreme(const Rowwise& rows, double size, std::int64_t row, Values& gate, Values& up) {
+  const int kind = extreme_kind(row, rows.problem.rows, rows.seed);
+  if (kind == 0) gate = (1 + gate / 8) * std::sqrt(size);
+  if (kind == 1) gate /= std::sqrt(size);
+  if (kind <= 2) up = (1 + up / 8) * (kind == 0 ? std::sqrt(size) : size);
+  if (kind == 3) gate = rows.with_outlier(gate, size);
+  if (kind == 4) up = rows.with_outlier(up, size);
+}
+
 void generate(const Rowwise& rows, Pattern pattern, std::int64_t row) {
   Values gate = rows.normal(pattern, gated_gate, row);
   Values up = rows.normal(pattern, gated_up, row);
   if (pattern == Pattern::sharp) sharpen(rows, row, gate, up);
+  if (pattern >= Pattern::extreme) make_extreme(rows, rows.extreme_size(pattern), row, gate, up);
   rows.store(gated_gate, row, gate);
   rows.store(gated_up, row, up);
 }

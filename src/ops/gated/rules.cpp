@@ -7,8 +7,8 @@ namespace {
 
 std::vector<TensorSpec> tensors(const Problem& p) {
   return {contiguous_tensor("gate", Role::input, p.dtype, {p.rows, p.features}),
-          contiguous_tensor("up", Role::input, p.dtype, {p.rows, p.features}),
-          contiguous_tensor("o", Role::output, p.dtype, {p.rows, p.features})};
+          contiguous_tensor("up", Role::input, p.dtype, {p.rows, p.features}, 1),
+          contiguous_tensor("o", Role::output, p.dtype, {p.rows, p.features}, 1)};
 }
 
 /// The activation counts as one operation, and its product with `up` as another.

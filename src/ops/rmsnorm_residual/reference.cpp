@@ -31,6 +31,15 @@ Values sharpened(const Rowwise& rows, std::int64_t kind, Values values) {
   return values;
 }
 
+/// A mean in either input, means that cancel, an outlier, and values far below 1.
+void make_extreme(const Rowwise& rows, double size, std::int64_t row, Values& x, Values& residual) {
+  const int kind = extreme_kind(row, rows.problem.rows, rows.seed);
+  if (kind <= 1) x = (1 + x / 8) * size;
+  if (kind == 1 || kind == 2) residual = (residual / 8 - 1) * size;
+  if (kind == 3) residual = rows.with_outlier(residual, size);
+  if (kind == 4) x /= std::sqrt(size), residual /= std::sqrt(size);
+}
+
 void generate(const Rowwise& rows, Pattern pattern, std::int64_t row) {
   Values x = rows.normal(pattern, norm_x, row);
   Values residual = rows.normal(pattern, norm_residual, row);
@@ -38,11 +47,15 @@ void generate(const Rowwise& rows, Pattern pattern, std::int64_t row) {
     x = sharpened(rows, row % kinds, x);
     residual = row % kinds == cancelling ? Values(-x) : sharpened(rows, row % kinds, residual);
   }
+  if (pattern >= Pattern::extreme) make_extreme(rows, rows.extreme_size(pattern), row, x, residual);
   rows.store(norm_x, row, x);
   rows.store(norm_residual, row, residual);
   if (row > 0) return;
   Values gamma = rows.normal(pattern, norm_gamma, 0);
   if (pattern == Pattern::sharp) gamma[0] = gamma[gamma.size() - 1] = 1 / end_weight(rows.problem);
+  // An outlier's output is sqrt(features) times its gamma.
+  if (pattern >= Pattern::extreme)
+    gamma = (1 + gamma / 8) * std::max(rows.extreme_size(pattern) / end_weight(rows.problem), 1.0);
   rows.store(norm_gamma, 0, gamma);
 }
 

@@ -6,13 +6,13 @@ namespace fmha {
 namespace {
 
 std::vector<TensorSpec> tensors(const Problem& p) {
-  const auto matrix = [&](std::string_view name, Role role) {
-    return contiguous_tensor(name, role, p.dtype, {p.rows, p.features});
+  const auto matrix = [&](std::string_view name, Role role, unsigned symmetries) {
+    return contiguous_tensor(name, role, p.dtype, {p.rows, p.features}, symmetries);
   };
-  std::vector specs{matrix("x", Role::input), matrix("residual", Role::input),
-                    contiguous_tensor("gamma", Role::input, p.dtype, {p.features}),
-                    matrix("o", Role::output)};
-  if (p.write_residual) specs.push_back(matrix("sum", Role::output));
+  std::vector specs{matrix("x", Role::input, 1), matrix("residual", Role::input, 1),
+                    contiguous_tensor("gamma", Role::input, p.dtype, {p.features}, 2),
+                    matrix("o", Role::output, 1 | 2)};
+  if (p.write_residual) specs.push_back(matrix("sum", Role::output, 1));
   return specs;
 }
 

@@ -1,0 +1,99 @@
+#include "measure/device_case.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace fmha {
+
+DeviceCase::DeviceCase(Device& device, const Problem& problem, const Case& inputs,
+                       std::uint64_t seed)
+    : device_(&device),
+      problem_(&problem),
+      inputs_(&inputs),
+      specs_(tensors_of(problem)),
+      first_output_(std::ranges::find(specs_, Role::output, &TensorSpec::role) - specs_.begin()),
+      tensors_(device, specs_, inputs.tensors),
+      checker_(device, problem, inputs),
+      seed_(seed) {}
+
+std::uint64_t DeviceCase::columns_of(const TensorSpec& spec, const Signs& signs) {
+  std::uint64_t columns = 0;
+  for (std::size_t i = 0; i < signs.size(); ++i) columns ^= (spec.symmetries >> i & 1) * signs[i];
+  return spec.row_length() < 64 ? columns & ((std::uint64_t{1} << spec.row_length()) - 1) : columns;
+}
+
+void DeviceCase::negate(Role role, std::span<const TensorView> tensors, const Signs& signs) {
+  for (std::size_t i = 0; i < specs_.size(); ++i) {
+    const TensorSpec& spec = specs_[i];
+    if (spec.role != role || spec.symmetries == 0) continue;
+    device_->negate(tensors[i].data, spec.rows(), spec.row_length(), columns_of(spec, signs));
+  }
+}
+
+void DeviceCase::change_values() {
+  Signs change{};
+  while (columns_of(specs_[first_output_], change) == 0) {
+    for (std::uint64_t& columns : change) columns = random_();
+  }
+  negate(Role::input, views(), change);
+  for (std::size_t i = 0; i < change.size(); ++i) signs_[i] ^= change[i];
+}
+
+double DeviceCase::check(std::span<const TensorView> outputs) {
+  if (signs_ == Signs{}) return checker_.check(outputs);
+  negate(Role::output, outputs, signs_);
+  const double max_error = checker_.check(outputs);
+  negate(Role::output, outputs, signs_);
+  return max_error;
+}
+
+DeviceCase::Edit DeviceCase::make_edit() const {
+  Edit edit{draw_edit(*problem_, inputs_->tensors, seed_)};
+  const auto swap_and_compute = [&] {
+    for (auto& [tensor, offset, values] : edit.change.rows) {
+      std::swap_ranges(values.begin(), values.end(),
+                       reinterpret_cast<std::uint16_t*>(inputs_->tensors[tensor]) + offset);
+    }
+    compute_reference_rows(*problem_, inputs_->tensors, inputs_->expected,
+                           {&edit.change.output_row, 1});
+  };
+  swap_and_compute();
+  const std::int64_t length = specs_[first_output_].row_length();
+  const float* const row = inputs_->expected.front().values + edit.change.output_row * length;
+  edit.expected.assign(row, row + length);
+  edit.tolerance = inputs_->expected.front().tolerance[edit.change.output_row];
+  swap_and_compute();
+  return edit;
+}
+
+void DeviceCase::write_row(const InputEdit::Row& place, const std::uint16_t* values) {
+  const std::uint64_t columns = columns_of(specs_[place.tensor], signs_);
+  std::vector row(values, values + place.values.size());
+  for (std::size_t i = 0; i < row.size(); ++i) row[i] ^= (columns >> i % 64 & 1) << 15;
+  device_->copy(static_cast<std::uint16_t*>(views()[place.tensor].data) + place.offset, row.data(),
+                std::span(row).size_bytes());
+}
+
+void DeviceCase::check_edited(const std::function<void()>& call,
+                              const std::function<void()>& call_again) {
+  Edit edit = edit_ ? *edit_ : edit_.emplace(make_edit());
+  const std::uint64_t columns = columns_of(specs_[first_output_], signs_);
+  for (std::size_t i = 0; i < edit.expected.size(); ++i) {
+    if ((columns >> i % 64 & 1) != 0) edit.expected[i] = -edit.expected[i];
+  }
+  call();
+  for (const InputEdit::Row& row : edit.change.rows) write_row(row, row.values.data());
+  call_again();
+  for (const InputEdit::Row& row : edit.change.rows) {
+    write_row(row,
+              reinterpret_cast<const std::uint16_t*>(inputs_->tensors[row.tensor]) + row.offset);
+  }
+  checker_.check_row(views(), edit.change.output_row, {edit.expected.data(), &edit.tolerance});
+}
+
+void DeviceCase::reset() {
+  if (signs_ != Signs{}) negate(Role::input, views(), std::exchange(signs_, {}));
+  if (const auto damage = tensors_.reset_and_find_damage()) throw StrayWrite(*damage);
+}
+
+}  // namespace fmha
