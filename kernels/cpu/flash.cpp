@@ -94,10 +94,8 @@ class QueryTile {
     scratch_.first_keys[query] = static_cast<std::int32_t>(std::max<int64_t>(oldest, 0));
     scratch_.last_keys[query] = static_cast<std::int32_t>(std::min(diagonal, sequence_.keys() - 1));
 
-    // A sink is a first key with no value. The maximum is kept finite because -inf - -inf is NaN.
-    const float sink = sequence_.sink(place.head);
-    scratch_.maxima[query] = std::max(sink * std::numbers::log2e_v<float>, -FLT_MAX);
-    scratch_.sums[query] = sink == -INFINITY ? 0 : 1;
+    scratch_.maxima[query] = -FLT_MAX;  // Finite, because -inf - -inf is NaN.
+    scratch_.sums[query] = 0;
   }
 
   void load_keys_and_values(int64_t tile, int64_t tile_end) const {
@@ -161,13 +159,23 @@ class QueryTile {
                    scratch_.rescales + query);
   }
 
+  /// A sink is a last key with no value.
   void store_output(int64_t query) const {
-    const float sum = scratch_.sums[query];
+    const Place place = place_of(query);
+    float maximum = scratch_.maxima[query];
+    float sum = scratch_.sums[query];
+    float shrink = 1;
+    if (problem_.sinks) {
+      const float sink = sequence_.sink(place.head) * std::numbers::log2e_v<float>;
+      const float lead = sink - maximum;
+      shrink = std::exp2(std::min(-lead, 0.0F));
+      sum = sum * shrink + std::exp2(std::min(lead, 0.0F));
+      maximum = std::max(maximum, sink);
+    }
     narrow_row(scratch_.outputs + query * plan_.output_stride(), problem_.head_dim_v,
-               sum == 0 ? 0 : 1 / sum, row_of(tensor_o, place_of(query)));
+               sum == 0 ? 0 : shrink / sum, row_of(tensor_o, place));
     if (!problem_.lse) return;
-    sequence_.store_lse(place_of(query),
-                        scratch_.maxima[query] * std::numbers::ln2_v<float> + std::log(sum));
+    sequence_.store_lse(place, maximum * std::numbers::ln2_v<float> + std::log(sum));
   }
 
   const Plan& plan_;

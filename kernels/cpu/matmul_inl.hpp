@@ -42,18 +42,11 @@ struct Product {
 
 template <int rows, int vectors>
 HWY_INLINE void multiply_block(const Product& product, int64_t first_row) {
-  float* const c = product.c + first_row * product.c_row_stride;
-  const int64_t c_row_stride = product.c_row_stride;
   Vector sums[rows][vectors];
 #pragma GCC unroll 8
   for (int r = 0; r < rows; ++r) {
 #pragma GCC unroll 8
-    for (int v = 0; v < vectors; ++v) {
-      sums[r][v] = product.c_factors == nullptr
-                       ? hn::Zero(floats)
-                       : hn::Mul(hn::Load(floats, c + r * c_row_stride + v * lanes),
-                                 hn::Set(floats, product.c_factors[first_row + r]));
-    }
+    for (int v = 0; v < vectors; ++v) sums[r][v] = hn::Zero(floats);
   }
   const float* a = product.a + first_row * product.a_row_stride;
   const float* b = product.b;
@@ -69,11 +62,17 @@ HWY_INLINE void multiply_block(const Product& product, int64_t first_row) {
     a += product.a_depth_stride;
     b += panel_width;
   }
+  // C comes in last: beside a large element, each small product on its own would be rounded away.
 #pragma GCC unroll 8
   for (int r = 0; r < rows; ++r) {
+    float* const c = product.c + (first_row + r) * product.c_row_stride;
 #pragma GCC unroll 8
     for (int v = 0; v < vectors; ++v) {
-      hn::Store(sums[r][v], floats, c + r * c_row_stride + v * lanes);
+      if (product.c_factors != nullptr) {
+        const Vector factor = hn::Set(floats, product.c_factors[first_row + r]);
+        sums[r][v] = hn::MulAdd(factor, hn::Load(floats, c + v * lanes), sums[r][v]);
+      }
+      hn::Store(sums[r][v], floats, c + v * lanes);
     }
   }
 }

@@ -19,13 +19,14 @@
 HWY_BEFORE_NAMESPACE();
 namespace fmha::cpu::HWY_NAMESPACE {
 
-/// 2^x for x ≤ 0, to 4e-6. It is exactly 0 from -127 down, and keeps NaN, which Highway's Exp
-/// loses.
+/// 2^x for x ≤ 0, to 4e-6. It keeps NaN, which Highway's Exp loses. Below 2^-101 it is exactly 0:
+/// no sum notices such a weight, and its products with V could be subnormal, which CPUs are slow
+/// at.
 HWY_INLINE Vector power_of_two(Vector x) {
   constexpr float ln2 = std::numbers::ln2_v<float>;
   // Adding this rounds to a whole number, and leaves that number's biased exponent in the low bits.
   const Vector rounder = hn::Set(floats, 0x1.8p23F + 127);
-  const Vector clamped = hn::Max(hn::Set(floats, -127), x);
+  const Vector clamped = hn::IfThenElse(hn::Lt(x, hn::Set(floats, -101)), hn::Set(floats, -127), x);
   const Vector whole = hn::Add(clamped, rounder);
   const Vector fraction = hn::Sub(clamped, hn::Sub(whole, rounder));
   Vector series = hn::Set(floats, ln2 * ln2 * ln2 * ln2 * ln2 / 120);
