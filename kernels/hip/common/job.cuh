@@ -48,7 +48,7 @@ class Job {
 
   FMHA_INLINE GlobalTile tile(const Tensor& tensor, int first) const {
     return {tensor.row(batch_, kv_head_, first), tensor.row_stride,
-            static_cast<u32>(params_.seqlen_k - 1 - first)};
+            static_cast<u32>(seen_by(params_.seqlen_q - 1).end - 1 - first)};
   }
 
   const Params& params_;

@@ -33,7 +33,7 @@ FMHA_INLINE void mask(Scores& scores, Keys visible) {
 class Softmax {
  public:
   /// Takes a tile. Returns the factor by which the output so far must be scaled.
-  FMHA_INLINE float update(const Scores& scores, float scale_log2, Weights& weights) {
+  FMHA_INLINE float update(Scores& scores, float scale_log2, Weights& weights) {
     const auto score = [&](int i) { return scores[i / lane_results][i % lane_results]; };
     float largest = score(0);
     FMHA_UNROLL
@@ -41,11 +41,18 @@ class Softmax {
       largest = __builtin_fmaxf(largest, score(i));
     }
     largest = __builtin_fmaxf(largest, other_half(largest));
+    largest = __builtin_fmaxf(largest, largest_);
+    const float factor = largest == largest_ ? 1.0F : exp2((largest_ - largest) * scale_log2);
+    largest_ = largest;
 
-    const float raised = __builtin_fmaxf(offset_, largest * scale_log2 - headroom_log2);
-    const float offset = raised == -infinity ? 0.0F : raised;
-    const float factor = raised == offset_ ? 1.0F : exp2(offset_ - offset);
-    offset_ = raised;
+    // The FMA below leaves the offset's rounding error in the exponent, where that of a score of
+    // 10^10 would overflow. So a large maximum is subtracted before the scores are scaled.
+    if (any_lane(__builtin_fabsf(largest * scale_log2) > largest_offset)) {
+      FMHA_UNROLL
+      for (Accumulator& block : scores) block -= largest;
+      largest = 0.0F;
+    }
+    const float offset = largest * scale_log2 - headroom_log2;
 
     float sums[2] = {sum_ * factor, 0.0F};
     FMHA_UNROLL
@@ -69,8 +76,9 @@ class Softmax {
  private:
   /// The largest weight is 2^12, not 1: gfx90a's MFMA takes fp16 values under 2^-14 as zero.
   static constexpr float headroom_log2 = 12.0F;
+  static constexpr float largest_offset = 4096.0F;
 
-  float offset_ = -infinity;
+  float largest_ = -0x1.fffffep127F;  ///< The lowest float, because -inf - -inf is NaN.
   float sum_ = 0.0F;
 };
 

@@ -7,8 +7,8 @@ namespace amd {
 
 constexpr int row_chunks = HEAD_DIM / 8;
 
-/// A tile's rows in global memory. Those past the tensor's end repeat its last one: they are
-/// masked, and what lies there may be NaN or not mapped.
+/// A tile's rows in global memory. Those past the last key that a query sees repeat that one: they
+/// are masked, and what lies there may be NaN or not mapped.
 struct GlobalTile {
   const char* start;
   u32 stride;
