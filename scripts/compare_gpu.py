@@ -7,6 +7,7 @@ Exits with status 1 if our output is wrong or a shape has no ratio.
 
 import argparse
 import json
+import math
 import statistics
 import subprocess
 import sys
@@ -44,7 +45,7 @@ def list_shapes(program: Path, table: str) -> list[Shape]:
 
 def measure(options: argparse.Namespace, shape: Shape, cold: bool) -> Row:
     """For each contender, its time and setting or why it has none; and the ratio."""
-    inputs = random_inputs(shape, "cuda")
+    inputs = random_inputs(shape, "cuda", options.score_std)
     answer = Answer(shape, inputs)
     rotation = Rotation(inputs, shape["bytes"], cold)
     results: Row = {name: {"status": "unsupported"} for name in (OURS, *options.peers)}
@@ -118,7 +119,8 @@ def compare(options: argparse.Namespace, table: str, shapes: list[Shape]) -> Row
     cold = options.flush_cache == [] or table in (options.flush_cache or [])
     conditions = {"cache": "cold" if cold else "warm"}
     conditions["load"] = "sustained" if options.sustained else "burst"
-    print(f"\n### {table}: {conditions['cache']} cache, {conditions['load']} load\n")
+    scores = f", scores of standard deviation {options.score_std:g}" if options.score_std else ""
+    print(f"\n### {table}: {conditions['cache']} cache, {conditions['load']} load{scores}\n")
     first = "batch x heads x length x head_dim"
     print_row(first, OURS, *options.peers, "ratio", "TFLOPS", "GB/s", "our kernel")
     print_row("---", *["---:"] * (len(options.peers) + 4), "---")
@@ -145,6 +147,7 @@ def parse_options() -> argparse.Namespace:
     add("--peers", nargs="+", choices=PEERS, help="default: all that are installed")
     add("--flush-cache", nargs="*", metavar="TABLE", help="cold cache, for these tables or for all")
     add("--sustained", action="store_true", help="measure under steady load")
+    add("--score-std", type=float, metavar="X", help="stretch Q to this spread of scaled scores")
     add("--rounds", type=int, help="samples of each contender; default: 15, or 5 if sustained")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
     add("--tune", type=Path, default=built, help="the fmha-tune program")
@@ -152,7 +155,9 @@ def parse_options() -> argparse.Namespace:
     options.peers = list(dict.fromkeys(options.peers or filter(is_installed, PEERS)))
     if options.rounds is None:
         options.rounds = 5 if options.sustained else 15
+    has_spread = options.score_std is None or 0 < options.score_std < math.inf
     for is_bad, message in (
+        (not has_spread, "--score-std must be positive and finite"),
         (options.rounds < 1, "--rounds must be 1 or more"),
         (set(options.flush_cache or []) - set(options.shapes), "--flush-cache: not in --shapes"),
         (not all(map(is_installed, options.peers)), "fa3: flash_attn_interface is not installed"),
@@ -171,7 +176,8 @@ def main() -> int:
     warnings.simplefilter("ignore", UserWarning)  # PyTorch's reasons for refusing a back end.
     torch.manual_seed(0)
     gpu, cudnn = torch.cuda.get_device_name(), torch.backends.cudnn.version()
-    report: Row = {"gpu": gpu, "pytorch": torch.__version__, "cudnn": cudnn, "tables": []}
+    report: Row = {"gpu": gpu, "pytorch": torch.__version__, "cudnn": cudnn}
+    report |= {"score_std": options.score_std, "tables": []}
     print(f"{gpu}, PyTorch {torch.__version__}, cuDNN {cudnn}. Median times in microseconds;")
     print("the ratio is the fastest peer's time over ours; - marks a shape that one cannot run,")
     print("and † a peer whose output is outside the tolerance.")

@@ -32,13 +32,20 @@ def sinks_of(shape: Shape, device: str) -> torch.Tensor | None:
     return torch.linspace(0, 8, shape["heads"], device=device) if shape.get("sinks") else None
 
 
-def random_inputs(shape: Shape, device: str) -> Inputs:
+def scale_of(shape: Shape) -> float:
+    return float(shape.get("scale") or shape["head_dim"] ** -0.5)
+
+
+def random_inputs(shape: Shape, device: str, score_std: float | None = None) -> Inputs:
+    """Standard normal, except that Q is stretched if the scaled scores are to have `score_std`."""
+
     def normal(heads: str, length: str, width: str) -> torch.Tensor:
         size = [shape[key] for key in ("batch", heads, length, width)]
         return torch.randn(size, dtype=DTYPES[shape["dtype"]], device=device)
 
+    stretch = score_std / (scale_of(shape) * shape["head_dim"] ** 0.5) if score_std else 1
     return (
-        normal("heads", "seqlen_q", "head_dim"),
+        normal("heads", "seqlen_q", "head_dim").mul_(stretch),
         normal("kv_heads", "seqlen_k", "head_dim"),
         normal("kv_heads", "seqlen_k", "head_dim_v"),
     )
@@ -60,7 +67,7 @@ class Answer:
         q, k, v = (x.flatten(0, 1) for x in inputs)
         dtype = q.dtype
         q = q.view(len(k), -1, *q.shape[1:])  # A KV head, and the heads of its group.
-        scale = shape.get("scale") or shape["head_dim"] ** -0.5
+        scale = scale_of(shape)
         mask = additive_mask(shape, dtype, str(q.device))
         sinks = sinks_of(shape, str(q.device))
         if sinks is None:

@@ -42,6 +42,14 @@ def test_the_answer_and_the_peers_follow_each_feature(feature, queries):
         assert answer.accepts(variant.attend(*inputs)), variant.setting
 
 
+@pytest.mark.parametrize("scale", [None, 0.5])
+def test_inputs_can_be_stretched_to_a_spread_of_scores(scale):
+    torch.manual_seed(0)
+    q, k, _ = random_inputs(shape_of("none", 50) | {"scale": scale}, "cpu", score_std=12)
+    scores = q[:, ::2].float() @ k.float().mT * (scale or 1 / 8)
+    assert scores.std().item() == pytest.approx(12, rel=0.03)
+
+
 def test_sinks_can_be_added_to_an_output_through_its_lse():
     shape = shape_of("none", 5) | {"sinks": True}
     inputs = random_inputs(shape, "cpu")
