@@ -48,6 +48,7 @@ struct Agenda {
   std::vector<ResidentBlock*> slots;  ///< Null where no block is resident.
   std::uint64_t idle_rounds = 0;      ///< Spinning threads wait for this.
   bool has_spinners = false;
+  VendorState state;
   std::string fault;  ///< Exceptions cannot leave a fiber.
 };
 

@@ -20,6 +20,7 @@ void resume(Fiber& fiber) {
 }
 
 Thread& this_thread() { return running->thread; }
+VendorState& launch_state() { return running->block.agenda.state; }
 
 Block& cluster_block(int rank) {
   const int blocks = running->thread.block.launch.cluster;

@@ -32,7 +32,7 @@ void run(const Launch& launch, const std::function<void()>& kernel);
 
 // The rest is for the instructions that a running kernel calls.
 
-/// What an instruction set keeps for a thread or a block: one object, made on first use.
+/// What an instruction set keeps for a thread, a block or a launch: one object, made on first use.
 class VendorState {
  public:
   template <typename State>
@@ -59,6 +59,7 @@ struct Thread {
 };
 
 [[nodiscard]] Thread& this_thread();
+[[nodiscard]] VendorState& launch_state();
 
 /// A block of this thread's cluster. It is a fault if it has ended.
 [[nodiscard]] Block& cluster_block(int rank);

@@ -31,6 +31,14 @@ class WorkspaceExchange {
   }
 
  private:
+  /// Copies of a row's softmax fill a sector. The L2 cache would fetch the rest of one from memory.
+  static constexpr u32 copies = 4;
+
+  /// Some piece must wait for each copy, or that could land after the workspace has been cleared.
+  FMHA_DEVICE static int own_copy(Piece piece) {
+    return piece.softmax_offset() + piece.index % copies * 8;
+  }
+
   FMHA_DEVICE int block_ticket() const {
     const u32 address = ptx::shared_base() + plan().signal_offset();
     if (ptx::thread_index() == 0) ptx::store_shared(address, ticket_);
@@ -42,10 +50,7 @@ class WorkspaceExchange {
     const Words words = encode(partial);
     char* records = records_ + split * split_bytes_;
     ptx::store_relaxed(records + piece.features_offset(), words.features);
-    // Four copies fill a sector. The L2 cache would fetch the rest of one from memory.
-    if (piece.index < 4) {
-      ptx::store_relaxed(records + piece.softmax_offset() + 8 * piece.index, words.softmax);
-    }
+    if (piece.index < copies) ptx::store_relaxed(records + own_copy(piece), words.softmax);
   }
 
   /// Waits for every split. They add up in the same order whichever block merges them.
@@ -93,7 +98,7 @@ class WorkspaceExchange {
         const char* records = records_ + (first + i) * split_bytes_;
         if (first + i < splits_) {
           ptx::load_relaxed(words[i].features, records + piece.features_offset());
-          ptx::load_relaxed(words[i].softmax, records + piece.softmax_offset());
+          ptx::load_relaxed(words[i].softmax, records + own_copy(piece));
         }
       }
       complete = true;

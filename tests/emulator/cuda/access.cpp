@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <set>
 
 #include "tests/emulator/cuda/state.hpp"
 
@@ -12,6 +13,10 @@ namespace {
 std::byte* shared_at(u32 address, std::size_t bytes) {
   return this_thread().block.shared.at(address, bytes, bytes);
 }
+
+/// Words that a relaxed store has written and no load has read since. On a GPU they may still be
+/// on their way, and land after a later store.
+std::set<const char*>& unseen_words() { return launch_state().as<std::set<const char*>>(); }
 
 /// A lane's part in ldmatrix or stmatrix: one of 32 rows of eight elements, and four registers.
 struct MatrixMove {
@@ -61,11 +66,22 @@ void load_global(void* to, const void* address, int words) {
 void load_relaxed(u32* to, const char* address, int words) {
   poll();
   load_global(to, address, words);
+  for (int word = 0; word < words; ++word) unseen_words().erase(address + 4 * word);
 }
 
 void store_global(char* address, const u32* from, int words) {
   check_global(address, 4 * words, 4 * words, Access::write);
+  for (int word = 0; word < words; ++word) {
+    if (unseen_words().contains(address + 4 * word)) {
+      throw Fault("overwrites a relaxed store that nothing has waited for");
+    }
+  }
   std::memcpy(address, from, 4 * words);
+}
+
+void store_relaxed(char* address, const u32* from, int words) {
+  store_global(address, from, words);
+  for (int word = 0; word < words; ++word) unseen_words().insert(address + 4 * word);
 }
 
 void wait_for_copies(int pending) {

@@ -30,6 +30,7 @@ void store_shared(u32 address, const u32* from, int words);
 void load_global(void* to, const void* address, int words);
 void load_relaxed(u32* to, const char* address, int words);
 void store_global(char* address, const u32* from, int words);
+void store_relaxed(char* address, const u32* from, int words);
 void send(int rank, u32 address, const u32* from, int words, u32 barrier);
 
 }  // namespace fmha::emulator::cuda
@@ -51,6 +52,7 @@ void named_barrier_arrive(int id, int threads);
 int warp_uniform(int value);
 float shuffle_xor(float value, int lanes);
 bool any_lane(bool condition);
+inline float rounded_product(float a, float b) { return a * b; }
 float exp2(float x);
 float log2(float x);
 float reciprocal(float x);
@@ -90,7 +92,7 @@ void load_relaxed(u32 (&to)[Words], const char* address) {
 }
 template <int Words>
 void store_relaxed(char* address, const u32 (&from)[Words]) {
-  host::store_global(address, from, Words);
+  host::store_relaxed(address, from, Words);
 }
 
 // ampere.cuh
