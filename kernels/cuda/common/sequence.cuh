@@ -43,6 +43,11 @@ class Sequence {
     return keys_seen(lesser(position, queries_ - 1));
   }
 
+  /// The keys that some query sees. The others may hold anything.
+  FMHA_DEVICE KeyRange keys_in_use() const {
+    return {keys_seen(0).first, keys_seen(queries_ - 1).end};
+  }
+
   /// Returns the page of a key, and leaves in `key` its position on that page.
   FMHA_DEVICE int take_page(int& key) const {
     int index = key;

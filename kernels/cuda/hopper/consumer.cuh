@@ -55,11 +55,19 @@ class Consumer {
     skip_first_steps(first);
     first_step(queries, softmax, weights, {tile.sequence, position, tile.key_at(first)});
     if (first > 0) skip_slot();
-    for (int key_tile = first + 1; key_tile < end; ++key_tile) {
-      step(queries, softmax, weights, output, {tile.sequence, position, tile.key_at(key_tile)});
+    if (paged && windowed && first == 0) clear_values_before_window(tile);
+    for (int key_tile = first + 1; key_tile < end;) {
+      // Settling is rare, and has a loop of its own: to jump over it in each step would cost 1%.
+      Scores scores;
+      do {
+        step(queries, softmax, scores, weights, output,
+             {tile.sequence, position, tile.key_at(key_tile)});
+      } while (++key_tile < end && gamble_.is_settled());
+      if (!gamble_.is_settled()) gamble_.settle(softmax, scores, weights, output);
     }
     queries.after_last_scores(lane_);
-    last_step(weights, output, tile.sequence.keys() - tile.key_at(end - 1), tile.key_tiles - end);
+    const int keys_left = tile.sequence.keys_in_use().end - tile.key_at(end - 1);
+    last_step(weights, output, keys_left, tile.key_tiles - end);
     if (job.is_split) {
       if (position >= params_.rules.seqlen_q) return;
       const Merge merge(params_.last_wave, job, warp_, lane_);
@@ -96,10 +104,18 @@ class Consumer {
     softmax.update(scores, weights);
   }
 
+  /// Copies from pages start at a whole box, which may be before the first key in use.
+  FMHA_DEVICE void clear_values_before_window(const Tile& tile) const {
+    const int unseen = tile.sequence.keys_in_use().first - tile.first_key;
+    if (unseen <= 0) return;
+    KvRing ahead = ring_;
+    if (tile.key_tiles > 1) ahead.take();  // The second tile of K comes before the first of V.
+    clear_values(ahead.take(), {0, unseen}, warp_, lane_);
+  }
+
   /// Q·K and softmax of one tile of keys, and the product with V of the tile before it.
-  FMHA_DEVICE void step(Queries& queries, Softmax& softmax, Weights& weights, Output& output,
-                        Patch patch) {
-    Scores scores;
+  FMHA_DEVICE void step(Queries& queries, Softmax& softmax, Scores& scores, Weights& weights,
+                        Output& output, Patch patch) {
     const Slot k = ring_.take();
     pin(weights);
     pin(output);
@@ -110,18 +126,20 @@ class Consumer {
     turns_.pass();
     finish<1>(scores, k);
     adjust(scores, patch, params_.rules, lane_);
+    gamble_.prepare(softmax, scores);
 
     finish<0>(output, v);
-    if (!softmax.try_update(scores, weights)) scale_rows(output, softmax.update(scores, weights));
+    gamble_.play(softmax, scores, weights);
   }
 
-  /// The last product with V, whose sequence has `keys_left` keys from this tile on. `unused` more
+  /// The last product with V, whose sequence uses `keys_left` keys from this tile on. `unused` more
   /// tiles follow it, for other rows.
   FMHA_DEVICE void last_step(Weights& weights, Output& output, int keys_left, int unused) {
     if (unused > 0) skip_slot();
     const Slot v = ring_.take();
-    if ((ragged_k || paged) && keys_left < tile_n) {
-      clear_values(v, greater(keys_left, 0), warp_, lane_);
+    // Otherwise the tensor map ends with the last key in use, and TMA has brought zeros.
+    if ((ragged_q || ragged_k || paged) && keys_left < tile_n) {
+      clear_values(v, {greater(keys_left, 0), tile_n}, warp_, lane_);
     }
     pin(weights);
     pin(output);

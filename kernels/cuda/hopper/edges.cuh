@@ -1,4 +1,4 @@
-// What a consumer does at the edges of the mask and at the end of a sequence.
+// What a consumer does at the edges of the mask and at the ends of a sequence.
 #pragma once
 
 #include "common/scores.cuh"
@@ -34,13 +34,13 @@ FMHA_DEVICE void adjust(Scores& scores, Patch patch, const Rules& rules, int lan
   mask_outside(scores, seen, lane);
 }
 
-/// Zeroes a tile of V from row `first` on. TMA brings what lies beyond a sequence's end too, and a
-/// weight of 0 would not cancel a NaN. Each warpgroup that reads the tile writes the same zeros.
-FMHA_DEVICE void clear_values(Slot v, int first, int warp, int lane) {
+/// Zeroes some rows of a tile of V. TMA also brings keys that no query sees, and a weight of 0
+/// would not cancel a NaN. Each warpgroup that reads the tile writes the same zeros.
+FMHA_DEVICE void clear_values(Slot v, KeyRange rows, int warp, int lane) {
   constexpr int panel_bytes = tile_n * panel_row_bytes;
   FMHA_KEEP_LOOP
-  for (int byte = first * panel_row_bytes + 8 * (warp % 4 * 32 + lane); byte < panel_bytes;
-       byte += 8 * warpgroup_threads) {
+  for (int byte = rows.first * panel_row_bytes + 8 * (warp % 4 * 32 + lane);
+       byte < rows.end * panel_row_bytes; byte += 8 * warpgroup_threads) {
     FMHA_UNROLL
     for (int panel = 0; panel < panels_for(head_dim_v); ++panel) {
       ptx::store_shared(v.data + panel * panel_bytes + byte, 0, 0);

@@ -42,7 +42,11 @@ class HopperKernel : public Kernel {
         binder_(task.problem),
         grid_{waves.blocks, plan.threads()},
         params_(make_params(task, plan, waves)) {
-    const std::vector<TensorSpec> specs = tensors_of(task.problem);
+    std::vector<TensorSpec> specs = tensors_of(task.problem);
+    if (task.problem.mask == Mask::causal_top_left && !task.problem.page_size) {
+      // Values that no query sees may be NaN. Beyond the end of its map, TMA brings zeros instead.
+      specs[tensor_v].sizes[2] = keys_in_use(task.problem);
+    }
     const int heads = plan.packed_heads;
     maps_ = {{specs[tensor_q], {.positions = hopper::warpgroup_rows / heads, .heads = heads}},
              {specs[tensor_k], {.positions = plan.box_keys}},
