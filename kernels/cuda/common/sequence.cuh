@@ -61,7 +61,7 @@ class Sequence {
   FMHA_DEVICE float finish_row(int head, int position, float offset, float total,
                                bool stores) const {
     if (is_padding(position)) {
-      offset = -FMHA_INFINITY;
+      offset = no_offset;
       total = 0.0F;
     }
     const float shrink = has_sinks ? add_sink(head, offset, total) : 1.0F;
@@ -99,9 +99,8 @@ class Sequence {
 
   /// A sink is one more key, with no value. Returns the factor by which the other weights shrink.
   FMHA_DEVICE float add_sink(int head, float& offset, float& total) const {
-    const float sink = ptx::load_input(rules_.sinks + head) * log2_e;
-    const float largest = fmaxf(offset, sink);
-    const float raised = largest == -FMHA_INFINITY ? 0.0F : largest;
+    const float sink = ptx::rounded_product(ptx::load_input(rules_.sinks + head), log2_e);
+    const float raised = fmaxf(offset, sink);
     const float shrink = ptx::exp2(offset - raised);
     total = fmaf(total, shrink, ptx::exp2(sink - raised));
     offset = raised;

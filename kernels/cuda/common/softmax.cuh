@@ -12,6 +12,9 @@
 
 constexpr float log2_e = 1.44269504F;
 
+/// The offset of a row that has seen no key: the lowest float, because -inf - -inf is NaN.
+constexpr float no_offset = -0x1.fffffep127F;
+
 FMHA_DEVICE constexpr int row_of(int element) { return element / 2 % 2; }
 
 /// A number for each of a thread's two rows.
@@ -29,9 +32,8 @@ FMHA_DEVICE void scale_rows(float (&accumulators)[N], RowPair factor) {
 /// product with V.
 ///
 /// Any offset gives the same softmax, so long as the weights stay in range. The first tile sets it
-/// to the row's maximum, which keeps the largest weight at 1 or more. Later tiles just try it, with
-/// no search for a maximum and no rescaling of the output; only a tile whose weights come out too
-/// large is done again with a new offset.
+/// from the row's maximum. Later tiles just try it, with no search for a maximum and no rescaling
+/// of the output; only a tile whose weights come out too large is done again with a new offset.
 class Softmax {
  public:
   FMHA_DEVICE explicit Softmax(float scale_log2) : scale_(scale_log2) {}
@@ -39,32 +41,51 @@ class Softmax {
   /// Takes a tile with the offset as it stands. If it returns false, call update() instead.
   template <int N>
   FMHA_DEVICE bool try_update(const float (&scores)[N], u32 (&weights)[N / 8][4]) {
-    // A sum bounds each of its terms. While a row has seen no key its offset is -inf, and the sum
-    // is infinite or NaN, which fails here too.
-    const RowPair sums = exponentiate(scores, offset_, weights);
-    if (ptx::any_lane(!(sums.of[0] + sums.of[1] <= largest_weight))) return false;
-    sum_.of[0] += sums.of[0];
-    sum_.of[1] += sums.of[1];
+    const RowPair sums = exponentiate(
+        scores, weights, [&](float score, float offset) { return fmaf(score, scale_, -offset); });
+    // A sum bounds each of its terms.
+    if (ptx::any_lane(!(sums.of[0] + sums.of[1] <= largest_sum_))) return false;
+    add(sums);
     return true;
   }
 
-  /// Raises the offset to the tile's maximum and takes the tile. Returns the factor by which the
-  /// output so far must be scaled.
+  /// Raises the offset and takes the tile, whatever its scores. Returns what raise() does.
   template <int N>
   FMHA_DEVICE RowPair update(const float (&scores)[N], u32 (&weights)[N / 8][4]) {
-    const RowPair largest = row_maxima(scores);
+    const RowPair factor = raise(scores);
+    add(exponentiate(scores, weights, [&](float score, float offset) {
+      return ptx::rounded_product(score, scale_) - offset;
+    }));
+    return factor;
+  }
+
+  /// Whether a row of the warp has a score that is too large for its offset, or nearly so.
+  template <int N>
+  FMHA_DEVICE bool is_outgrown_by(const float (&scores)[N]) const {
+    const RowPair largest = own_maxima(scores);
+    const auto excess = [&](int row) { return fmaf(largest.of[row], scale_, -offset_.of[row]); };
+    return ptx::any_lane(fmaxf(excess(0), excess(1)) > range_log2 - 1);
+  }
+
+  /// Raises the offset to the tile's maximum. Returns the factor by which the output so far must be
+  /// scaled.
+  template <int N>
+  FMHA_DEVICE RowPair raise(const float (&scores)[N]) {
+    const RowPair largest = own_maxima(scores);
     RowPair factor;
-    RowPair finite_offset;
+    largest_sum_ = 1 << range_log2;
     FMHA_UNROLL
     for (int row = 0; row < 2; ++row) {
-      const float raised = fmaxf(offset_.of[row], largest.of[row] * scale_);
-      finite_offset.of[row] = raised == -FMHA_INFINITY ? 0.0F : raised;
-      factor.of[row] = ptx::exp2(offset_.of[row] - finite_offset.of[row]);
+      float raised = ptx::rounded_product(largest.of[row], scale_);
+      if constexpr (headroom_log2 > 0) raised += headroom_log2;
+      raised = fmaxf(raised, offset_.of[row]);
+      raised = fmaxf(raised, ptx::shuffle_xor(raised, 1));
+      raised = fmaxf(raised, ptx::shuffle_xor(raised, 2));
+      factor.of[row] = ptx::exp2(offset_.of[row] - raised);
+      sum_.of[row] *= factor.of[row];
       offset_.of[row] = raised;
+      if (is_coarse(raised)) largest_sum_ = -1.0F;
     }
-    const RowPair sums = exponentiate(scores, finite_offset, weights);
-    FMHA_UNROLL
-    for (int row = 0; row < 2; ++row) sum_.of[row] = sum_.of[row] * factor.of[row] + sums.of[row];
     return factor;
   }
 
@@ -80,9 +101,8 @@ class Softmax {
     FMHA_UNROLL
     for (int row = 0; row < 2; ++row) {
       const float raised = fmaxf(offset_.of[row], offsets.of[row]);
-      const float finite_offset = raised == -FMHA_INFINITY ? 0.0F : raised;
-      factors.own.of[row] = ptx::exp2(offset_.of[row] - finite_offset);
-      factors.other.of[row] = ptx::exp2(offsets.of[row] - finite_offset);
+      factors.own.of[row] = ptx::exp2(offset_.of[row] - raised);
+      factors.other.of[row] = ptx::exp2(offsets.of[row] - raised);
       sum_.of[row] = sum_.of[row] * factors.own.of[row] + sums.of[row] * factors.other.of[row];
       offset_.of[row] = raised;
     }
@@ -106,39 +126,51 @@ class Softmax {
   }
 
  private:
-  static constexpr float largest_weight = 4096.0F;
+  /// Weights up to 2^15 fit fp16.
+  static constexpr int range_log2 = 15;
 
+  /// bf16 has the range to spare for an offset above the maximum, which is outgrown less often.
+  static constexpr int headroom_log2 = BF16 ? 16 : 0;
+
+  /// An offset is a rounded product. An FMA subtracts it from the exact one, and so leaves the
+  /// rounding error in the exponent, where that of a score of 10^10 overflows. update() rounds both
+  /// alike, for one more instruction a score.
+  FMHA_DEVICE static bool is_coarse(float offset) {
+    return fabsf(offset) > 4096.0F && offset != no_offset;
+  }
+
+  /// Over this thread's columns.
   template <int N>
-  FMHA_DEVICE static RowPair row_maxima(const float (&scores)[N]) {
+  FMHA_DEVICE static RowPair own_maxima(const float (&scores)[N]) {
     float chains[4] = {scores[0], scores[1], scores[2], scores[3]};
     FMHA_UNROLL
     for (int i = 4; i < N; ++i) chains[i % 4] = fmaxf(chains[i % 4], scores[i]);
-    RowPair largest{{fmaxf(chains[0], chains[1]), fmaxf(chains[2], chains[3])}};
-    FMHA_UNROLL
-    for (float& value : largest.of) {
-      value = fmaxf(value, ptx::shuffle_xor(value, 1));
-      value = fmaxf(value, ptx::shuffle_xor(value, 2));
-    }
-    return largest;
+    return {{fmaxf(chains[0], chains[1]), fmaxf(chains[2], chains[3])}};
   }
 
   /// Returns this thread's share of each row's sum.
-  template <int N>
-  FMHA_DEVICE RowPair exponentiate(const float (&scores)[N], RowPair offset,
-                                   u32 (&weights)[N / 8][4]) const {
+  template <int N, typename Exponent>
+  FMHA_DEVICE RowPair exponentiate(const float (&scores)[N], u32 (&weights)[N / 8][4],
+                                   Exponent exponent) const {
     RowPair sums;
     FMHA_UNROLL
     for (int i = 0; i < N; i += 2) {
       const int row = row_of(i);
-      const float low = ptx::exp2(fmaf(scores[i], scale_, -offset.of[row]));
-      const float high = ptx::exp2(fmaf(scores[i + 1], scale_, -offset.of[row]));
+      const float low = ptx::exp2(exponent(scores[i], offset_.of[row]));
+      const float high = ptx::exp2(exponent(scores[i + 1], offset_.of[row]));
       weights[i / 8][i / 2 % 4] = ptx::pack(low, high);
       sums.of[row] = i < 4 ? low + high : sums.of[row] + (low + high);
     }
     return sums;
   }
 
+  FMHA_DEVICE void add(RowPair sums) {
+    sum_.of[0] += sums.of[0];
+    sum_.of[1] += sums.of[1];
+  }
+
   float scale_;
-  RowPair offset_{{-FMHA_INFINITY, -FMHA_INFINITY}};
+  RowPair offset_{{no_offset, no_offset}};
   RowPair sum_{{0.0F, 0.0F}};
+  float largest_sum_ = -1.0F;  ///< That try_update() accepts: none while an offset is coarse.
 };

@@ -70,7 +70,7 @@ class WorkspaceExchange {
     }
   }
 
-  FMHA_DEVICE static Partial nothing() { return {{}, -FMHA_INFINITY, 0.0F}; }
+  FMHA_DEVICE static Partial nothing() { return {{}, no_offset, 0.0F}; }
 
   /// Numbers are stored negated. Only -0 would become a word of zeros, and adding 0 makes it +0.
   FMHA_DEVICE static Words encode(const Partial& partial) {

@@ -11,7 +11,7 @@ namespace decode {
 /// the total stay apart: one logarithm for both would lose the total beside a large offset.
 struct Partial {
   float features[4];
-  float offset;  ///< -inf if the row saw no key.
+  float offset;  ///< `no_offset` if the row saw no key.
   float total;
 };
 
@@ -68,10 +68,9 @@ FMHA_DEVICE Partial merge(const Partial (&parts)[N]) {
   Partial sum{{}, parts[0].offset, 0.0F};
   FMHA_UNROLL
   for (int part = 1; part < N; ++part) sum.offset = fmaxf(sum.offset, parts[part].offset);
-  const float finite_offset = sum.offset == -FMHA_INFINITY ? 0.0F : sum.offset;
   FMHA_UNROLL
   for (const Partial& part : parts) {
-    const float factor = ptx::exp2(part.offset - finite_offset);
+    const float factor = ptx::exp2(part.offset - sum.offset);
     sum.total = fmaf(factor, part.total, sum.total);
     FMHA_UNROLL
     for (int i = 0; i < 4; ++i) sum.features[i] = fmaf(factor, part.features[i], sum.features[i]);

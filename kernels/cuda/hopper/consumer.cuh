@@ -3,6 +3,7 @@
 
 #include "hopper/edges.cuh"
 #include "hopper/epilogue.cuh"
+#include "hopper/gamble.cuh"
 #include "hopper/merge.cuh"
 #include "hopper/products.cuh"
 #include "hopper/schedule.cuh"
@@ -175,6 +176,7 @@ class Consumer {
   int lane_;
   Turns turns_;
   KvRing ring_ = kv_ring();
+  Gamble gamble_;
 };
 
 }  // namespace hopper

@@ -35,6 +35,9 @@ FMHA_DEVICE int warp_uniform(int value) { return __shfl_sync(~0U, value, 0); }
 FMHA_DEVICE float shuffle_xor(float value, int lanes) { return __shfl_xor_sync(~0U, value, lanes); }
 FMHA_DEVICE bool any_lane(bool condition) { return __any_sync(~0U, condition); }
 
+/// A product that the compiler may not fuse with a later addition.
+FMHA_DEVICE float rounded_product(float a, float b) { return __fmul_rn(a, b); }
+
 FMHA_DEVICE float exp2(float x) {
   float y;
   asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(y) : "f"(x));
