@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <cfenv>
+
 #include "kernels/families.hpp"
 #include "problem/keys.hpp"
 #include "tests/cpu/each_target.hpp"
@@ -64,6 +66,21 @@ TEST_P(CpuFlash, AgreesWithTheReferenceOnRandomProblemsAndConfigs) {
 TEST_P(CpuFlash, HasNoneOfTheKnownFaults) {
   for (const KnownFault& fault : known_faults()) {
     EXPECT_EQ(first_mistake(fault, output_of(inputs_of(fault))), "") << fault;
+  }
+}
+
+TEST_P(CpuFlash, MakesNoSubnormalNumbersUnderAPeak) {
+  // One task runs on the calling thread, whose flags these are.
+  for (int peak = 40; peak <= 110; ++peak) {
+    const HostProblem host =
+        inputs_of({.problem = parse_problem_key("heads=1,seqlen_q=1,seqlen_k=300,head_dim=64"),
+                   .q = {1, 0},
+                   .k = {0, 0},
+                   .v = {0.001, 0},
+                   .first_key = static_cast<float>(peak) / 8});
+    std::feclearexcept(FE_UNDERFLOW);
+    launch(host.problem(), views_of(host), {});
+    EXPECT_EQ(std::fetestexcept(FE_UNDERFLOW), 0) << "one key scores " << peak << " above the rest";
   }
 }
 

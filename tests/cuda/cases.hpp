@@ -34,6 +34,7 @@ struct KernelCase {
       {"heads=1,seqlen_q=65,seqlen_k=170,head_dim=256,softcap=200,lse=true"},
       {"heads=2,kv_heads=1,seqlens_q=[5 0 70 9],seqlens_k=[200 7 33 0],head_dim=72,mask=causal,window=50,softcap=20,sinks=true,lse=true,page_size=16,layout=bshd"},
       {"heads=3,kv_heads=1,seqlen_q=1,seqlens_k=[130 1 61],head_dim=8,head_dim_v=24,page_size=1"},
+      {"heads=2,kv_heads=1,seqlen_q=9,seqlen_k=900,head_dim=64,scale=1.5,lse=true"},
 
       {"heads=1,seqlen_q=300,seqlen_k=310,head_dim=64,mask=causal,window=40,sinks=true", "hopper", "tile_m=256,tile_n=32,stages=2"},
       {"heads=7,seqlen_q=100,seqlen_k=410,head_dim=64,mask=causal", "hopper", "tile_m=64,tile_n=48,occupancy=2,stages=2"},
@@ -46,6 +47,9 @@ struct KernelCase {
       {"heads=5,seqlen_q=70,seqlen_k=333,head_dim=64,mask=causal,sinks=true", "hopper", "tile_n=32,splits=2"},
       {"heads=2,kv_heads=1,seqlen_q=30,seqlen_k=40,head_dim=72,dtype=bf16", "hopper", "tile_m=64,tile_n=32,occupancy=2,splits=6"},
       {"heads=2,kv_heads=1,seqlens_q=[60 9],seqlens_k=[290 20],head_dim=64,mask=causal,window=150,page_size=16,lse=true", "hopper", "tile_n=32,splits=2"},
+      // Scores of standard deviation 12 and 32, which outgrow the softmax's offset again and again.
+      {"heads=5,seqlen_q=60,seqlen_k=400,head_dim=64,scale=1.5,mask=causal", "hopper", "tile_m=64,tile_n=16,splits=1"},
+      {"heads=2,seqlen_q=140,seqlen_k=300,head_dim=64,scale=4,dtype=bf16,mask=causal,window=200,lse=true", "hopper", "tile_n=32"},
 
       {"heads=7,seqlen_q=100,seqlen_k=410,head_dim=64,mask=causal", "mma", "tile_m=192,tile_n=32,stages=3"},
       {"heads=2,seqlen_q=150,seqlen_k=200,head_dim=128", "mma", "tile_m=128,tile_n=32,q_registers=0"},
@@ -61,6 +65,8 @@ struct KernelCase {
 
       // More work than a whole GPU takes in one round, and more K and V than its L2 cache holds.
       {.shape = "batch=3,heads=22,kv_heads=11,seqlen_q=1111,seqlen_k=1234,head_dim=64,dtype=bf16", .gpu_only = true},
+      {.shape = "batch=3,heads=16,seqlen_q=1024,head_dim=64,scale=1.5", .gpu_only = true},
+      {.shape = "heads=32,kv_heads=8,seqlen_q=2048,head_dim=128,scale=1,dtype=bf16,mask=causal", .gpu_only = true},
       {.shape = "batch=5,heads=13,seqlen_q=1500,seqlen_k=2049,head_dim=128,mask=causal,layout=bshd", .gpu_only = true},
       {.shape = "batch=2,heads=32,kv_heads=8,seqlen_q=1,seqlen_k=30001,head_dim=128,dtype=bf16", .gpu_only = true},
       {.shape = "heads=32,kv_heads=8,seqlens_q=[1500 3 700 1111],seqlens_k=[2049 900 700 1500],head_dim=128,mask=causal,window=600,page_size=48,lse=true", .gpu_only = true},

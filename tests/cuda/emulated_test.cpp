@@ -88,6 +88,11 @@ std::vector<Mutation> mutations() {
        "reads 16 bytes"},
       {"SplitsAreNotWaitedFor", "decode", "decode/exchange.cuh", "all &= word != 0", "all = true",
        wrong_output},
+      {"OneCopyOfTheSoftmaxIsWaitedFor", "decode", "decode/exchange.cuh",
+       ".softmax, records + own_copy(piece)", ".softmax, records + piece.softmax_offset()",
+       "nothing has waited for"},
+      {"OffsetIsRaisedWithoutScalingTheOutput", "hopper", "hopper/gamble.cuh",
+       "scale_rows(output, factor_);", "", wrong_output},
   };
 }
 

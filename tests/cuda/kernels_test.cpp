@@ -58,19 +58,27 @@ TEST_P(Kernels, AgreeWithTheReferenceOnRandomShapesAndConfigs) {
 }
 
 TEST_P(Kernels, HaveNoneOfTheKnownFaults) {
+  // The default, and each way of merging split keys.
+  std::vector<Config> configs{{}};
+  if (GetParam() == "hopper") configs.push_back({{"tile_n", 32}, {"splits", 3}});
+  if (GetParam() == "decode") configs.push_back({{"splits", 3}, {"cluster", 0}});
+  if (GetParam() == "decode") configs.push_back({{"splits", 2}});
   int cases_run = 0;
   for (const KnownFault& fault : known_faults()) {
-    // Emulating tens of thousands of blocks would take minutes.
-    if (!supports(fault.problem) || (rig_.is_emulated && fault.problem.batch > 100)) continue;
-    SCOPED_TRACE(fault.name);
+    if (!supports(fault.problem) || (rig_.is_emulated && fault.is_too_large_to_emulate())) continue;
     std::vector<HostProblem> inputs;
     inputs.push_back(inputs_of(fault));
     Trial trial(rig_, std::move(inputs));
-    LoadedKernel loaded = trial.load(*family_, {});
-    const std::string bytes = trial.measurer().outputs(loaded)[tensor_o];
-    const HostProblem result(fault.problem);
-    std::memcpy(result.elements(tensor_o), bytes.data(), bytes.size());
-    EXPECT_EQ(first_mistake(fault, result.values(tensor_o)), "");
+    for (const Config& config : configs) {
+      SCOPED_TRACE(fault.name + " " + config_text(config));
+      EXPECT_EQ(trial.failure_of(*family_, config), "");
+      if (fault.needs_fp32_weights || HasFailure()) continue;
+      LoadedKernel loaded = trial.load(*family_, config);
+      const std::string bytes = trial.measurer().outputs(loaded)[tensor_o];
+      const HostProblem result(fault.problem);
+      std::memcpy(result.elements(tensor_o), bytes.data(), bytes.size());
+      EXPECT_EQ(first_mistake(fault, result.values(tensor_o)), "");
+    }
     ++cases_run;
   }
   EXPECT_GT(cases_run, 0);

@@ -134,8 +134,7 @@ TEST_P(EmulatedAmd, KernelsHaveNoneOfTheKnownFaults) {
   const Family& family = use(GetParam().is_wmma);
   int cases_run = 0;
   for (const KnownFault& fault : known_faults()) {
-    // Emulating tens of thousands of blocks would take minutes.
-    if (family.unsupported({fault.problem, rig_.info}) || fault.problem.batch > 100) continue;
+    if (family.unsupported({fault.problem, rig_.info}) || fault.is_too_large_to_emulate()) continue;
     std::vector<HostProblem> inputs;
     inputs.push_back(inputs_of(fault));
     Trial trial(rig_, std::move(inputs));
@@ -146,7 +145,7 @@ TEST_P(EmulatedAmd, KernelsHaveNoneOfTheKnownFaults) {
     EXPECT_EQ(first_mistake(fault, result.values(tensor_o)), "") << fault.name;
     ++cases_run;
   }
-  EXPECT_GE(cases_run, 6);
+  EXPECT_GE(cases_run, 14);
 }
 
 struct Mutation {
