@@ -75,7 +75,7 @@ TEST_P(CpuFlash, MakesNoSubnormalNumbersUnderAPeak) {
     const HostProblem host =
         inputs_of({.problem = parse_problem_key("heads=1,seqlen_q=1,seqlen_k=300,head_dim=64"),
                    .q = {1, 0},
-                   .k = {0, 0},
+                   .k = {0, -0x1p-10F},
                    .v = {0.001, 0},
                    .first_key = static_cast<float>(peak) / 8});
     std::feclearexcept(FE_UNDERFLOW);

@@ -47,6 +47,7 @@ struct KernelCase {
       {"heads=5,seqlen_q=70,seqlen_k=333,head_dim=64,mask=causal,sinks=true", "hopper", "tile_n=32,splits=2"},
       {"heads=2,kv_heads=1,seqlen_q=30,seqlen_k=40,head_dim=72,dtype=bf16", "hopper", "tile_m=64,tile_n=32,occupancy=2,splits=6"},
       {"heads=2,kv_heads=1,seqlens_q=[60 9],seqlens_k=[290 20],head_dim=64,mask=causal,window=150,page_size=16,lse=true", "hopper", "tile_n=32,splits=2"},
+      {"heads=1,seqlen_q=200,seqlen_k=317,head_dim=64,mask=causal,window=100,page_size=32", "hopper", "tile_m=192,tile_n=32,stages=2"},
       // Scores of standard deviation 12 and 32, which outgrow the softmax's offset again and again.
       {"heads=5,seqlen_q=60,seqlen_k=400,head_dim=64,scale=1.5,mask=causal", "hopper", "tile_m=64,tile_n=16,splits=1"},
       {"heads=2,seqlen_q=140,seqlen_k=300,head_dim=64,scale=4,dtype=bf16,mask=causal,window=200,lse=true", "hopper", "tile_n=32"},

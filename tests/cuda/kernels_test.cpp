@@ -69,7 +69,9 @@ TEST_P(Kernels, HaveNoneOfTheKnownFaults) {
     std::vector<HostProblem> inputs;
     inputs.push_back(inputs_of(fault));
     Trial trial(rig_, std::move(inputs));
+    const Task task{fault.problem, rig_.info};
     for (const Config& config : configs) {
+      if (!config.empty() && family_->infeasible(task, family_->complete(task, config))) continue;
       SCOPED_TRACE(fault.name + " " + config_text(config));
       EXPECT_EQ(trial.failure_of(*family_, config), "");
       if (fault.needs_fp32_weights || HasFailure()) continue;

@@ -67,8 +67,8 @@ class Softmax {
     return ptx::any_lane(fmaxf(excess(0), excess(1)) > range_log2 - 1);
   }
 
-  /// Raises the offset to the tile's maximum. Returns the factor by which the output so far must be
-  /// scaled.
+  /// Raises the offset to suit the tile's maximum. Returns the factor by which the output so far
+  /// must be scaled.
   template <int N>
   FMHA_DEVICE RowPair raise(const float (&scores)[N]) {
     const RowPair largest = own_maxima(scores);
@@ -132,9 +132,9 @@ class Softmax {
   /// bf16 has the range to spare for an offset above the maximum, which is outgrown less often.
   static constexpr int headroom_log2 = BF16 ? 16 : 0;
 
-  /// An offset is a rounded product. An FMA subtracts it from the exact one, and so leaves the
-  /// rounding error in the exponent, where that of a score of 10^10 overflows. update() rounds both
-  /// alike, for one more instruction a score.
+  /// An offset is a rounded product. try_update()'s FMA subtracts it from the exact one, which
+  /// leaves the rounding error in the exponent: hundreds, for a score of 10^10. update() rounds
+  /// both products alike, at the cost of one more instruction for each score.
   FMHA_DEVICE static bool is_coarse(float offset) {
     return fabsf(offset) > 4096.0F && offset != no_offset;
   }
@@ -172,5 +172,5 @@ class Softmax {
   float scale_;
   RowPair offset_{{no_offset, no_offset}};
   RowPair sum_{{0.0F, 0.0F}};
-  float largest_sum_ = -1.0F;  ///< That try_update() accepts: none while an offset is coarse.
+  float largest_sum_ = -1.0F;  ///< For try_update(), which must fail while an offset is coarse.
 };

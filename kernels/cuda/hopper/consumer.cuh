@@ -58,13 +58,16 @@ class Consumer {
     if (first > 0) skip_slot();
     if (paged && windowed && first == 0) clear_values_before_window(tile);
     for (int key_tile = first + 1; key_tile < end;) {
-      // Settling is rare, and has a loop of its own: to jump over it in each step would cost 1%.
+      // Settling is rare, so it stays outside the inner loop: to jump over it would cost 1%. With &
+      // in place of &&, that loop ends in a single branch.
       Scores scores;
       do {
         step(queries, softmax, scores, weights, output,
              {tile.sequence, position, tile.key_at(key_tile)});
-      } while (++key_tile < end && gamble_.is_settled());
-      if (!gamble_.is_settled()) gamble_.settle(softmax, scores, weights, output);
+      } while ((++key_tile < end) & gamble_.is_taken() & !gamble_.is_raised());
+      if (!gamble_.is_taken() || gamble_.is_raised()) {
+        gamble_.settle(softmax, scores, weights, output);
+      }
     }
     queries.after_last_scores(lane_);
     const int keys_left = tile.sequence.keys_in_use().end - tile.key_at(end - 1);
@@ -102,7 +105,8 @@ class Consumer {
     finish<0>(scores, k);
     queries.after_first_scores(lane_);
     adjust(scores, patch, params_.rules, lane_);
-    softmax.update(scores, weights);
+    softmax.raise(scores);
+    if (!softmax.try_update(scores, weights)) softmax.update(scores, weights);
   }
 
   /// Copies from pages start at a whole box, which may be before the first key in use.

@@ -11,24 +11,25 @@ namespace hopper {
 /// That carries over into its next job, whose scores are likely to be as widely spread.
 class Gamble {
  public:
-  /// May run under the last tile's product with V.
+  /// May run under the previous tile's product with V.
   FMHA_DEVICE void prepare(Softmax& softmax, const Scores& scores) {
     factor_ = {{1.0F, 1.0F}};
-    raised_ = false;
+    raises_ = 0;
     if (wary_tiles_ <= 0) return;
     --wary_tiles_;
     if (!softmax.is_outgrown_by(scores)) return;
     factor_ = softmax.raise(scores);
-    raised_ = true;
+    raises_ = 1;
   }
 
   FMHA_DEVICE void play(Softmax& softmax, const Scores& scores, Weights& weights) {
     taken_ = softmax.try_update(scores, weights);
   }
 
-  /// If not, settle() must come before the next product with V.
-  FMHA_DEVICE bool is_settled() const { return taken_ && !raised_; }
+  FMHA_DEVICE bool is_taken() const { return taken_; }
+  FMHA_DEVICE bool is_raised() const { return raises_ != 0; }
 
+  /// Must come before the next product with V, if the tile is not taken or the offset is raised.
   FMHA_DEVICE void settle(Softmax& softmax, const Scores& scores, Weights& weights,
                           Output& output) {
     if (!taken_) {
@@ -45,7 +46,7 @@ class Gamble {
 
   int wary_tiles_ = 0;
   RowPair factor_{};  ///< What the output has yet to be scaled by.
-  bool raised_ = false;
+  int raises_ = 0;    ///< By prepare(). A bool would be unpacked from a byte in each step.
   bool taken_ = true;
 };
 
