@@ -31,6 +31,10 @@ struct Difference {
   double max_error = 0;  ///< The largest finite difference in the rows with a finite tolerance.
 };
 
+/// A bit of an fp16 or bf16 number. The one in the fraction leaves NaN a NaN, and is not flipped in
+/// zeros and other tiny numbers.
+enum class Bit : std::uint16_t { sign = 0x8000, fraction = 0x20 };
+
 struct Clocks {
   std::optional<int> mhz;
   std::string throttle;  ///< "power cap", "thermal"; empty when nothing holds the clock down.
@@ -65,10 +69,10 @@ class Device {
   [[nodiscard]] virtual std::uint64_t checksum(const void* data, std::int64_t bytes) = 0;
   [[nodiscard]] virtual Difference compare(const Comparison& comparison) = 0;
 
-  /// Negates the elements of a dense 16-bit tensor whose column, modulo 64, is a bit of `columns`.
-  /// It rewrites all the others too, and the tensor's last 8 bytes whole.
-  virtual void negate(void* data, std::int64_t rows, std::int64_t row_length,
-                      std::uint64_t columns) = 0;
+  /// Flips a bit in the elements of a dense 16-bit tensor whose column, modulo 64, is a bit of
+  /// `columns`. It rewrites all the others too, and the tensor's last 8 bytes whole.
+  virtual void flip(Bit bit, void* data, std::int64_t rows, std::int64_t row_length,
+                    std::uint64_t columns) = 0;
 
   /// Records `launch(0)` to `launch(calls - 1)`. A GPU puts an untimed `launch(-1)` before them,
   /// so that the first timed call finds the device as the others do.

@@ -71,23 +71,19 @@ void Measurer::audit_calls(LoadedKernel& loaded) {
   DeviceCase& timed = timed_case();
   double lone_us = 0;
   timed.check_edited([] {}, [&] { lone_us = run_lone_call_us(loaded); });
-  const auto checked_us = [&] {
-    const double time_us = run_lone_call_us(loaded);
-    timed.check(timed.views());
-    return time_us;
-  };
   // A quick kernel's batch is long, and a skipped call must show at any place in it.
   constexpr int most_calls = 32;
   const Clock::time_point end = from_now(Seconds(0.004 - 1e-6 * lone_us));
   for (int call = 0; call < most_calls && Clock::now() < end; ++call) {
     timed.change_values();
-    checked_us();
+    run_lone_call_us(loaded);
+    timed.check(timed.views());
   }
   const auto time_pair = [&] {
-    timed.change_values();
-    const double changed_us = checked_us();
-    timed.rewrite_values();
-    return Pair{changed_us, checked_us()};
+    Pair pair{};
+    timed.on_unseen_values([&] { pair.working_us = run_lone_call_us(loaded); },
+                           [&] { pair.spared_us = run_lone_call_us(loaded); });
+    return pair;
   };
   require_alike(time_pair, 1, "on the values of the last call", "on new ones");
 }

@@ -22,11 +22,11 @@ std::uint64_t DeviceCase::columns_of(const TensorSpec& spec, const Signs& signs)
   return spec.row_length() < 64 ? columns & ((std::uint64_t{1} << spec.row_length()) - 1) : columns;
 }
 
-void DeviceCase::negate(Role role, std::span<const TensorView> tensors, const Signs& signs) {
+void DeviceCase::flip(Bit bit, Role role, std::span<const TensorView> tensors, const Signs& signs) {
   for (std::size_t i = 0; i < specs_.size(); ++i) {
     const TensorSpec& spec = specs_[i];
     if (spec.role != role || spec.symmetries == 0) continue;
-    device_->negate(tensors[i].data, spec.rows(), spec.row_length(), columns_of(spec, signs));
+    device_->flip(bit, tensors[i].data, spec.rows(), spec.row_length(), columns_of(spec, signs));
   }
 }
 
@@ -35,15 +35,26 @@ void DeviceCase::change_values() {
   while (columns_of(specs_[first_output_], change) == 0) {
     for (std::uint64_t& columns : change) columns = random_();
   }
-  negate(Role::input, views(), change);
+  flip(Bit::sign, Role::input, views(), change);
   for (std::size_t i = 0; i < change.size(); ++i) signs_[i] ^= change[i];
+}
+
+void DeviceCase::on_unseen_values(const std::function<void()>& first,
+                                  const std::function<void()>& second) {
+  change_values();
+  const Signs columns{random_(), random_()};
+  flip(Bit::fraction, Role::input, views(), columns);
+  first();
+  flip(Bit::fraction, Role::input, views(), {});
+  second();
+  flip(Bit::fraction, Role::input, views(), columns);
 }
 
 double DeviceCase::check(std::span<const TensorView> outputs) {
   if (signs_ == Signs{}) return checker_.check(outputs);
-  negate(Role::output, outputs, signs_);
+  flip(Bit::sign, Role::output, outputs, signs_);
   const double max_error = checker_.check(outputs);
-  negate(Role::output, outputs, signs_);
+  flip(Bit::sign, Role::output, outputs, signs_);
   return max_error;
 }
 
@@ -92,7 +103,7 @@ void DeviceCase::check_edited(const std::function<void()>& call,
 }
 
 void DeviceCase::reset() {
-  if (signs_ != Signs{}) negate(Role::input, views(), std::exchange(signs_, {}));
+  if (signs_ != Signs{}) flip(Bit::sign, Role::input, views(), std::exchange(signs_, {}));
   if (const auto damage = tensors_.reset_and_find_damage()) throw StrayWrite(*damage);
 }
 

@@ -27,8 +27,9 @@ class DeviceCase {
   /// Negates some features of the inputs, by the op's symmetries, so that the output of the last
   /// call is wrong. It leaves that output in place.
   void change_values();
-  /// The same traffic, but no change.
-  void rewrite_values() { negate(Role::input, views(), {}); }
+  /// Calls `first` on values that differ in their magnitudes too, and so are new to any kernel.
+  /// Then writes the same ones again and calls `second`. Their right output is not known.
+  void on_unseen_values(const std::function<void()>& first, const std::function<void()>& second);
 
   /// Checks outputs against the inputs as they are now, and leaves them as they are. Returns the
   /// largest error. Throws WrongResult or WrongWitness.
@@ -52,7 +53,7 @@ class DeviceCase {
   };
 
   [[nodiscard]] static std::uint64_t columns_of(const TensorSpec& spec, const Signs& signs);
-  void negate(Role role, std::span<const TensorView> tensors, const Signs& signs);
+  void flip(Bit bit, Role role, std::span<const TensorView> tensors, const Signs& signs);
   [[nodiscard]] Edit make_edit() const;
   void write_row(const InputEdit::Row& place, const std::uint16_t* values);
 

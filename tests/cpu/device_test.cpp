@@ -91,6 +91,15 @@ TEST(CpuMemory, FillsAndCopiesExactlyTheRange) {
   EXPECT_EQ(std::accumulate(host.begin(), host.end(), int64_t{0}), 7 * (bytes - 2) + 1);
 }
 
+TEST(CpuMemory, FlipsABitInChosenColumnsAndKeepsZerosZero) {
+  const auto device = open_cpu_device();
+  std::vector<std::uint16_t> rows{0x3c00, 0x3c00, 0x0000, 0x7fff, 0x1234, 0x8001, 0, 0};
+  device->flip(Bit::sign, rows.data(), 2, 3, 0b101);
+  EXPECT_THAT(rows, testing::ElementsAre(0xbc00, 0x3c00, 0x8000, 0xffff, 0x1234, 0x0001, 0, 0));
+  device->flip(Bit::fraction, rows.data(), 2, 3, 0b101);
+  EXPECT_THAT(rows, testing::ElementsAre(0xbc20, 0x3c00, 0x8000, 0xffdf, 0x1234, 0x0001, 0, 0));
+}
+
 TEST(CpuMemory, RefusesTooMuchWithTheSize) {
   EXPECT_THAT([] { return open_cpu_device()->allocate(int64_t{1} << 50); },
               testing::ThrowsMessage<std::runtime_error>(HasSubstr("cannot allocate 1")));

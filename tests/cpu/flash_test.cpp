@@ -49,7 +49,7 @@ TEST_P(CpuFlash, AgreesWithTheReferenceOnRandomProblemsAndConfigs) {
   for (int seed = 0; seed < 120; ++seed) {
     Dice dice(seed);
     const HostProblem host(random_attention(dice),
-                           seed % 2 == 0 ? Pattern::normal : Pattern::sharp);
+                           static_cast<Pattern>(seed % names(Pattern{}).size()));
     const Config config{{"tile_m", 16 * dice.up_to(12)},
                         {"tile_n", 8 * dice.up_to(20)},
                         {"occupancy", dice.up_to(4)}};

@@ -5,10 +5,11 @@
 namespace fmha::test {
 namespace {
 
-std::vector<HostProblem> normal_and_sharp(const Problem& problem) {
+std::vector<HostProblem> every_pattern(const Problem& problem) {
   std::vector<HostProblem> inputs;
-  inputs.emplace_back(problem, Pattern::normal);
-  inputs.emplace_back(problem, Pattern::sharp);
+  for (const Pattern pattern : {Pattern::normal, Pattern::sharp, Pattern::extreme}) {
+    inputs.emplace_back(problem, pattern);
+  }
   return inputs;
 }
 
@@ -20,7 +21,7 @@ Trial::Trial(const Rig& rig, std::vector<HostProblem> inputs)
       measurer_(*rig.device, inputs_.front().problem(), make_cases(), CacheMode::warm,
                 LoadMode::burst) {}
 
-Trial::Trial(const Rig& rig, const Problem& problem) : Trial(rig, normal_and_sharp(problem)) {}
+Trial::Trial(const Rig& rig, const Problem& problem) : Trial(rig, every_pattern(problem)) {}
 
 std::vector<Case> Trial::make_cases() {
   std::vector<Case> cases;
@@ -29,9 +30,7 @@ std::vector<Case> Trial::make_cases() {
     for (Answer& answer : answers_.emplace_back(host.answers())) {
       expected.push_back({answer.values.data(), answer.tolerance.data()});
     }
-    cases.push_back({inputs_.size() == 1 ? "given"
-                     : cases.empty()     ? "normal"
-                                         : "sharp",
+    cases.push_back({std::string(inputs_.size() == 1 ? "given" : names(Pattern{})[cases.size()]),
                      {host.tensors().begin(), host.tensors().end()},
                      expected});
   }

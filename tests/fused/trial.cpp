@@ -44,8 +44,9 @@ std::string failure_of(const std::string& name, const FusedCase& line, Device& d
   if (const auto reason = family->infeasible(task, config)) return where + *reason;
 
   const std::array hosts{HostProblem(problem, Pattern::normal),
-                         HostProblem(problem, Pattern::sharp)};
-  std::array answers{hosts[0].answers(), hosts[1].answers()};
+                         HostProblem(problem, Pattern::sharp),
+                         HostProblem(problem, Pattern::extreme)};
+  std::array answers{hosts[0].answers(), hosts[1].answers(), hosts[2].answers()};
   std::vector<Case> cases;
   for (std::size_t i = 0; i < hosts.size(); ++i) {
     Case& inputs = cases.emplace_back(Case{std::string(names(Pattern{})[i])});

@@ -6,6 +6,7 @@
 
 #include "device/cpu/cpu_device.hpp"
 #include "measure/measurer.hpp"
+#include "measure/peak.hpp"
 #include "measure/race.hpp"
 #include "measure/statistics.hpp"
 #include "ops/rounding.hpp"
@@ -66,17 +67,30 @@ TEST(Race, AContenderThatFailsLateCannotWin) {
   EXPECT_EQ(race(2, [](std::size_t) { return std::nullopt; }).winner, std::nullopt);
 }
 
-/// Writes given values, and notes which copy of Q it was handed.
+/// Writes given values.
 struct Replay : Kernel {
   explicit Replay(std::vector<float> given) : values(std::move(given)) {}
   void launch(const Arguments& arguments) override {
-    queries.push_back(arguments.tensors[tensor_q].data);
     auto* const output = static_cast<std::uint16_t*>(arguments.tensors[tensor_o].data);
     for (std::size_t i = 0; i < values.size(); ++i) {
       output[i] = reference::narrow(values[i], DType::fp16);
     }
   }
   std::vector<float> values;
+};
+
+/// Computes attention, and notes which copy of Q it was handed.
+struct Honest : Kernel {
+  explicit Honest(const Problem& problem) : host(problem) {}
+  void launch(const Arguments& arguments) override {
+    queries.push_back(arguments.tensors[tensor_q].data);
+    for (const AttentionTensor tensor : {tensor_q, tensor_k, tensor_v}) {
+      std::memcpy(host.elements(tensor), arguments.tensors[tensor].data,
+                  host.specs()[tensor].bytes());
+    }
+    Replay(host.answer().values).launch(arguments);
+  }
+  HostProblem host;
   std::vector<const void*> queries;
 };
 
@@ -177,10 +191,31 @@ TEST_F(Bed, NanInTheReferenceFails) {
 
 TEST_F(Bed, NoTwoCallsOfAColdBatchShareTheirTensors) {
   Measurer measurer = make(CacheMode::cold);
-  LoadedKernel loaded = kernel();
+  LoadedKernel loaded(*device, std::make_unique<Honest>(host.problem()));
   std::ignore = measurer.sample_us(loaded);
-  const std::vector<const void*>& seen = static_cast<Replay&>(*loaded.kernel).queries;
-  EXPECT_EQ(std::ssize(std::set(seen.end() - loaded.calls, seen.end())), loaded.calls);
+  const std::vector<const void*>& seen = static_cast<Honest&>(*loaded.kernel).queries;
+  // The batch comes after a trial call, and before the audit's.
+  EXPECT_EQ(std::ssize(std::set(seen.begin() + 1, seen.begin() + 1 + loaded.calls)), loaded.calls);
+}
+
+TEST_F(Bed, AKernelThatIgnoresItsInputsGetsNoTime) {
+  Measurer measurer = make();
+  LoadedKernel constant = kernel();
+  EXPECT_NO_THROW(measurer.verify(constant));
+  EXPECT_THROW(std::ignore = measurer.sample_us(constant), WrongResult);
+}
+
+TEST(Peak, ATimeMayBeatItByAQuarter) {
+  // 2^30 FLOPs, and 12 MiB of inputs.
+  const Problem problem = canonical({.heads = 256, .seqlen_q = 128, .head_dim = 64});
+  ASSERT_EQ(flops_of(problem), 1 << 30);
+  const Peak peak{1073.741824, PeakSource::rated, 1258.2912};
+  EXPECT_EQ(beyond_peak(problem, CacheMode::warm, 0.81, peak), std::nullopt);
+  EXPECT_THAT(beyond_peak(problem, CacheMode::warm, 0.5, peak),
+              testing::Optional(testing::HasSubstr("TFLOPS, 200% of the device's rated")));
+  EXPECT_EQ(beyond_peak(problem, CacheMode::cold, 8.1, peak), std::nullopt);
+  EXPECT_THAT(beyond_peak(problem, CacheMode::cold, 5, peak),
+              testing::Optional(testing::HasSubstr("GB/s, 200%")));
 }
 
 }  // namespace

@@ -17,10 +17,11 @@ class Tolerance : public testing::TestWithParam<std::tuple<DType, int>> {
                              ",seqlen_k=" + std::to_string(keys));
   }
 
-  /// The worst error on either pattern, as a share of the tolerance.
+  /// The worst error on any pattern, as a share of the tolerance.
   static double worst_share(const SimulatedKernel& kernel, const std::string& shape) {
     double worst = 0;
-    for (const Pattern pattern : {Pattern::normal, Pattern::sharp}) {
+    for (const Pattern pattern :
+         {Pattern::normal, Pattern::sharp, Pattern::extreme, Pattern::moderate}) {
       const HostProblem host(problem_of(shape), pattern);
       worst = std::max(worst, host.answer().worst_share(kernel.run(host)));
     }

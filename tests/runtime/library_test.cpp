@@ -145,6 +145,9 @@ TEST(Library, RefusesTensorsThatNoKernelCouldTake) {
   refuses("k: the head stride (-8)", [](fmha_tensors& t) { t.k_strides.head = -8; });
   refuses("k: the batch stride", [](fmha_tensors& t) { t.k_strides.batch = INT64_MAX; });
   refuses("rows overlap", [](fmha_tensors& t) { t.o_strides.position = t.o_strides.head; });
+  refuses("o overlaps v", [](fmha_tensors& t) { t.v = t.o; });
+  refuses("o overlaps q",
+          [](fmha_tensors& t) { t.q = static_cast<std::uint16_t*>(t.o) - t.o_strides.head - 1; });
   refuses("has none", [](fmha_tensors& t) { t.sinks = static_cast<const float*>(t.q); });
   refuses("no page_size", [](fmha_tensors& t) { t.pages = 3; });
   refuses("lse is given", [](fmha_tensors& t) { t.lse = static_cast<float*>(t.o); });

@@ -97,6 +97,22 @@ TEST_F(Sweep, GoesOnAfterEveryKindOfBadBehaviour) {
   EXPECT_THAT(sql("SELECT count(*) FROM measurements"), ElementsAre("10"));
 }
 
+TEST_F(Sweep, TheTimeoutIsForOneCallAndNotForAllThatCheckIt) {
+  EXPECT_EQ(rows_of(tune("delay_us: 300000") + " --timeout 1s --warmup 0 --repeat 1").at(0).status,
+            Status::ok);
+}
+
+TEST_F(Sweep, AShapeWhoseReferenceDoesNotFitBecomesARow) {
+  const string shapes = " --shape b=1,h=32,seqlen_q=1,seqlen_k=131072,d=128 --shape " + tiny;
+  for (const string program : {"fmha-tune", "fmha-bench"}) {
+    const auto rows = rows_of("ulimit -v 2097152; " + program + " --device cpu" + shapes, 1);
+    ASSERT_EQ(rows.size(), 2U);
+    EXPECT_EQ(rows[0].status, Status::infeasible);
+    EXPECT_THAT(rows[0].reason, HasSubstr("too large"));
+    EXPECT_EQ(rows[1].status, Status::ok);
+  }
+}
+
 TEST_F(Sweep, AnEarlierConfigsOutputDoesNotHideOneThatWritesNothing) {
   const auto rows = rows_of(tune("fault: [0, " + to_string(writes_nothing) + "]") + " --all");
   EXPECT_EQ(rows.at(0).status, Status::ok);

@@ -100,14 +100,17 @@ class CpuDevice final : public Device {
     return whole;
   }
 
-  void negate(void* data, int64_t rows, int64_t row_length, std::uint64_t columns) override {
-    std::vector<std::uint16_t> signs(row_length);
-    for (int64_t i = 0; i < row_length; ++i) signs[i] = (columns >> i % 64 & 1) << 15;
+  void flip(Bit bit, void* data, int64_t rows, int64_t row_length, std::uint64_t columns) override {
+    std::vector<std::uint16_t> bits(row_length);
+    for (int64_t i = 0; i < row_length; ++i)
+      bits[i] = (columns >> i % 64 & 1) * static_cast<int>(bit);
     in_pieces(rows, ceil_div(piece_bytes, 2 * row_length), [&](int64_t first, int64_t end) {
       for (int64_t row = first; row < end; ++row) {
         std::uint16_t* const elements = static_cast<std::uint16_t*>(data) + row * row_length;
 #pragma omp simd
-        for (int64_t i = 0; i < row_length; ++i) elements[i] ^= signs[i];
+        for (int64_t i = 0; i < row_length; ++i) {
+          elements[i] ^= (elements[i] & 0x7c00) != 0 ? bits[i] : bits[i] & 0x8000;
+        }
       }
     });
   }

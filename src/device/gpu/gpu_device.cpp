@@ -45,7 +45,7 @@ const GpuDevice::Utilities& GpuDevice::utilities() {
     const std::string image = compile_utilities();
     utilities_ = {{runtime_, image, "checksum"},
                   {runtime_, image, "compare"},
-                  {runtime_, image, "negate"},
+                  {runtime_, image, "flip"},
                   {runtime_, image, "multiply"},
                   allocate(sizeof(Findings))};
   }
@@ -74,12 +74,12 @@ Difference GpuDevice::compare(const Comparison& c) {
   return difference;
 }
 
-void GpuDevice::negate(void* data, std::int64_t rows, std::int64_t row_length,
-                       std::uint64_t columns) {
+void GpuDevice::flip(Bit bit, void* data, std::int64_t rows, std::int64_t row_length,
+                     std::uint64_t columns) {
   const std::int64_t elements = rows * row_length;
   const Grid grid{std::min<std::int64_t>(4 * info_.id.units, ceil_div(elements, 4 * 512)), 512};
-  utilities().negate.launch(grid, stream(), data, elements, static_cast<unsigned>(row_length),
-                            columns);
+  utilities().flip.launch(grid, stream(), static_cast<unsigned>(bit), data, elements,
+                          static_cast<unsigned>(row_length), columns);
 }
 
 double GpuDevice::measure_tflops() {

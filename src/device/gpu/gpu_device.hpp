@@ -24,7 +24,8 @@ class GpuDevice : public Device {
   void fill(void* to, std::uint8_t byte, std::int64_t bytes) final;
   [[nodiscard]] std::uint64_t checksum(const void* data, std::int64_t bytes) final;
   [[nodiscard]] Difference compare(const Comparison& comparison) final;
-  void negate(void* data, std::int64_t rows, std::int64_t row_length, std::uint64_t columns) final;
+  void flip(Bit bit, void* data, std::int64_t rows, std::int64_t row_length,
+            std::uint64_t columns) final;
 
  protected:
   /// The image of the vendor's utility_program().
@@ -38,7 +39,7 @@ class GpuDevice : public Device {
   struct Utilities {
     Function checksum;
     Function compare;
-    Function negate;
+    Function flip;
     Function multiply;
     Buffer findings;
   };

@@ -23,18 +23,19 @@ extern "C" __global__ void checksum(const u64* words, i64 count, u64* total) {
 }
 
 /// A thread takes four 16-bit elements at a time.
-extern "C" __global__ void negate(u64* words, i64 elements, u32 row_length, u64 columns) {
+extern "C" __global__ void flip(u32 bit, u64* words, i64 elements, u32 row_length, u64 columns) {
   const u32 step = 4 * item_stride() % row_length;
   u32 first_column = 4 * first_item() % row_length;
 #pragma unroll 4
   for (i64 i = first_item(); 4 * i < elements; i += item_stride()) {
-    u64 signs = 0;
+    u64 word = words[i];
     u32 column = first_column;
     for (int place = 0; place < 4; ++place) {
-      if (4 * i + place < elements) signs |= (columns >> column % 64 & 1) << (16 * place + 15);
+      const u64 wanted = (word >> 16 * place & 0x7c00) != 0 ? bit : bit & 0x8000;
+      if (4 * i + place < elements) word ^= (columns >> column % 64 & 1) * wanted << 16 * place;
       if (++column == row_length) column = 0;
     }
-    words[i] ^= signs;
+    words[i] = word;
     first_column += step;
     if (first_column >= row_length) first_column -= row_length;
   }

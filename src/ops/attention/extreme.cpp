@@ -46,7 +46,7 @@ void ExtremeSequence::shape_key(int64_t key, std::span<float> row) const {
   const bool has_values = !is_sink(key);
   const std::array<float, marks> own{imbalance_, has_values ? late / imbalance_ : 0,
                                      has_values && key == keys_.first + 1 ? 1.0F : 0,
-                                     has_values ? 0 : 1.0F};
+                                     has_values ? 0 : imbalance_};
   std::copy_n(own.begin(), std::min(own.size(), row.size()), row.begin());
   for (float& value : row) value *= gain_;
 }
@@ -78,7 +78,7 @@ void ExtremeSequence::shape_query(int64_t head, int64_t position, std::span<floa
     case early_peak:
       return weigh(early_key, peak_);
     default:
-      return weigh(sink_key, tail_depth);
+      return weigh(sink_key, tail_depth / imbalance_);
   }
 }
 
