@@ -90,8 +90,8 @@ TEST_P(Kernels, EncodeEachTensorMapOnce) {
   Trial trial(rig_, parse_problem_key("heads=1,seqlen_q=1,seqlen_k=1,head_dim=64"));
   LoadedKernel loaded = trial.load(*family_, {});
   for (int round = 0; round < 3; ++round) trial.measurer().verify(loaded);
-  // Two sets of inputs, of four tensors each.
-  const int maps = GetParam() == "hopper" ? 8 : 0;
+  // Three sets of inputs, of four tensors each.
+  const int maps = GetParam() == "hopper" ? 12 : 0;
   EXPECT_EQ(loaded.kernel->tensor_map_counts().misses, maps);
   EXPECT_EQ(loaded.kernel->tensor_map_counts().hits, 2 * maps);
 }
