@@ -1,5 +1,5 @@
 # cmake --install, and the packages that cpack makes. Kernels, tables and spaces are compiled in, so
-# the programs need no data files, and every path in the package files is relative.
+# only Python kernels need data files, and every path in the package files is relative.
 
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
@@ -11,6 +11,12 @@ install(TARGETS fmha-tune fmha-bench fmha-db fmha_db fmha_attention EXPORT fmha
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY src/api/fmha TYPE INCLUDE)
 install(DIRECTORY docs/ examples TYPE DOC)
+# The programs look for these from their own folder.
+cmake_path(GET CMAKE_INSTALL_BINDIR PARENT_PATH beside_programs)
+cmake_path(APPEND beside_programs libexec OUTPUT_VARIABLE libexec)
+cmake_path(APPEND beside_programs share OUTPUT_VARIABLE share)
+install(TARGETS fmha-worker DESTINATION ${libexec})
+install(DIRECTORY ${PROJECT_BINARY_DIR}/share/fmha DESTINATION ${share} PATTERN __pycache__ EXCLUDE)
 install(PROGRAMS scripts/slurm_sweep.sh DESTINATION ${CMAKE_INSTALL_DATADIR}/fmha)
 
 install(EXPORT fmha NAMESPACE fmha:: FILE fmha-targets.cmake DESTINATION ${package_folder})

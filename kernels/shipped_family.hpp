@@ -42,7 +42,7 @@ class ShippedFamily : public Family {
   explicit ShippedFamily(Description description);
 
   [[nodiscard]] std::string name() const final { return own_.name; }
-  [[nodiscard]] DeviceKind device_kind() const final { return own_.device; }
+  [[nodiscard]] std::optional<DeviceKind> device_kind() const final { return own_.device; }
   [[nodiscard]] std::string source_hash() const final { return source_hash_; }
   [[nodiscard]] std::string compiler() const final;
   [[nodiscard]] std::vector<std::string> parameters() const final;

@@ -8,7 +8,7 @@ git ls-files -z '*.[ch]' '*.[ch]pp' '*.cu' '*.cuh' '*.hip' | xargs -0 clang-form
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 ruff check
 ruff format --check
-git ls-files -z 'python/*.py' 'scripts/*.py' |
+git ls-files -z 'python/*.py' 'scripts/*.py' 'kernels/*.py' 'examples/*.py' |
   xargs -0 mypy --strict --cache-dir "${XDG_CACHE_HOME:-$HOME/.cache}/fmha-tests/mypy"
 tests/lint/tidy.py build
 echo "The linters found nothing."

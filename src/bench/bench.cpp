@@ -1,9 +1,12 @@
 #include "bench/bench.hpp"
 
 #include <algorithm>
+#include <deque>
 
 #include "bench/dump.hpp"
 #include "input/safetensors.hpp"
+#include "trial/baselines.hpp"
+#include "trial/precompile.hpp"
 #include "trial/reference_prefetcher.hpp"
 #include "trial/sampling.hpp"
 #include "trial/wording.hpp"
@@ -12,10 +15,57 @@
 namespace fmha {
 namespace {
 
-Candidates pointers_to(std::vector<Candidate>& candidates) {
-  Candidates group;
-  for (Candidate& candidate : candidates) group.push_back(&candidate);
-  return group;
+/// What runs on a shape.
+struct Lineup {
+  BenchChoice own;
+  std::vector<Candidate> others;  ///< One for each other family that was named.
+  Baselines baselines;
+
+  [[nodiscard]] Candidates pending() {
+    Candidates group = baselines.pending();
+    group.insert(group.begin(), &own.candidate);
+    std::ranges::copy(pointers_to(others), std::back_inserter(group));
+    std::erase_if(group, [](const Candidate* candidate) { return !candidate->is_pending; });
+    return group;
+  }
+
+  [[nodiscard]] Outcome outcome() {
+    Outcome outcome{own.candidate.result};
+    if (own.candidate.family) outcome.race.push_back(family_result({&own.candidate}, nullptr));
+    for (Candidate& other : others) outcome.race.push_back(family_result({&other}, nullptr));
+    std::ranges::copy(baselines.results(), std::back_inserter(outcome.race));
+    return outcome;
+  }
+};
+
+Lineup lineup_for(const Shape& shape, const Conditions& conditions, const Bench& bench,
+                  const Store& store) {
+  BenchChoice own = choose_candidate(shape, conditions, bench.families, bench.config, &store);
+  std::vector<Candidate> others;
+  for (const auto& family : bench.families) {
+    if (!bench.are_named || family == own.candidate.family) continue;
+    Candidate& other = others.emplace_back(
+        choose_candidate(shape, conditions, {family}, std::nullopt, &store).candidate);
+    other.result.kernel = family->name();
+  }
+  const bool runs = own.candidate.is_pending;
+  return {std::move(own),
+          std::move(others),
+          {shape, conditions, runs ? bench.baselines : Families(), bench.space}};
+}
+
+/// The newest row that is no baseline speaks for the shape.
+std::vector<Result> rows_to_store(const Outcome& outcome) {
+  std::vector<Result> rows;
+  for (const auto& [row, faults] : outcome.race) {
+    const bool ran = row.status != Status::unsupported && row.kernel != outcome.best.kernel;
+    if (ran && !row.baseline) rows.push_back(row);
+  }
+  rows.push_back(outcome.best);
+  for (const auto& [row, faults] : outcome.race) {
+    if (row.baseline) rows.push_back(row);
+  }
+  return rows;
 }
 
 class BenchRun {
@@ -28,40 +78,35 @@ class BenchRun {
         runner_(conditions, services.pool, services.progress) {}
 
   /// `next` is the problem that will run after this one, if any.
-  std::vector<Result> run(const Shape& shape, Candidate& own, const Problem* next) {
-    if (!own.is_pending) return {own.result};
-    if (bench_.dump) services_.progress.say(dump_kernel(*bench_.dump, own, conditions_));
+  void run(const Shape& shape, Lineup& lineup, const Problem* next) {
+    Candidate& own = lineup.own.candidate;
+    if (lineup.pending().empty()) return;
+    dump({&own});
     try {
       runner_.mount(references_.take(shape.problem));
     } catch (const NoMemory& error) {
-      return {own.result = too_large_row(shape, conditions_, error.what())};
+      for (Candidate* each : lineup.pending()) {
+        each->fail(Status::infeasible, too_large_row(shape, conditions_, error.what()).reason);
+      }
+      return;
     }
     // The host's clock would see the next reference being computed.
     if (next != nullptr && !bench_.call_cost) references_.prepare(*next);
 
     std::vector<Candidate> witnesses = witnesses_for(shape, own);
-    runner_.verify(own);
+    if (own.is_pending) runner_.verify(own);
     cross_check(runner_, own, pointers_to(witnesses));
-    std::vector<std::vector<Candidate>> baselines;
-    Candidates group{&own};
-    for (const auto& family : bench_.baselines) {
-      if (family->runs_unasked() && !family->computes(shape.problem.op)) continue;
-      group.push_back(best_of(baselines.emplace_back(baseline_candidates(shape, family))));
-      if (bench_.dump && group.back()->result.status != Status::unsupported) {
-        services_.progress.say(dump_kernel(*bench_.dump, *group.back(), conditions_));
-      }
-    }
+    Candidates group = pointers_to(lineup.others);
+    std::ranges::copy(lineup.baselines.choose(runner_), std::back_inserter(group));
+    dump(group);
+    group.insert(group.begin(), &own);
     measure(runner_, group, bench_.sampling);
     verify_again(runner_, group);
     if (bench_.output) write_output(own);
-
-    std::vector<Result> rows;
     for (Candidate* candidate : group) {
       if (bench_.call_cost) add_call_cost(*candidate);
-      rows.push_back(candidate->result);
     }
     runner_.mount(nullptr);
-    return rows;
   }
 
  private:
@@ -80,36 +125,12 @@ class BenchRun {
     return others;
   }
 
-  /// One at least.
-  [[nodiscard]] std::vector<Candidate> baseline_candidates(
-      const Shape& shape, const std::shared_ptr<const Family>& family) const {
-    if (std::optional<Result> refusal = refusal_of(shape, conditions_, {family})) {
-      refusal->kernel = family->name();
-      refusal->baseline = true;
-      return {Candidate{family, *refusal}};
+  void dump(const Candidates& group) const {
+    for (const Candidate* candidate : group) {
+      const Status status = candidate->result.status;
+      if (!bench_.dump || status == Status::unsupported || status == Status::infeasible) continue;
+      services_.progress.say(dump_kernel(*bench_.dump, *candidate, conditions_));
     }
-    std::vector<Candidate> candidates = candidates_for(shape, conditions_, {family}, bench_.space);
-    if (candidates.empty()) candidates = {make_candidate(shape, conditions_, family, {})};
-    for (const Candidate& candidate : candidates) {
-      if (candidate.is_pending) start_compiling(candidate, conditions_, services_.pool);
-    }
-    return candidates;
-  }
-
-  /// A baseline is tuned too, so that it runs at its best.
-  Candidate* best_of(std::vector<Candidate>& candidates) {
-    if (candidates.size() == 1) return &candidates.front();
-    Candidates group = pointers_to(candidates);
-    for (Candidate* candidate : group) {
-      if (candidate->is_pending) verify_and_sample(runner_, *candidate);
-    }
-    const Candidate* const best = best_so_far(group);
-    if (best == nullptr) return &candidates.front();
-    std::erase_if(group, [&](const Candidate* candidate) {
-      return !candidate->is_ok() || !is_close_to(*candidate, best->timing().median_us);
-    });
-    Candidate* const winner = race_among(runner_, group);
-    return winner != nullptr ? winner : &candidates.front();
   }
 
   void write_output(Candidate& candidate) {
@@ -135,31 +156,33 @@ class BenchRun {
 
 }  // namespace
 
-std::vector<Result> run_bench(std::span<const Shape> shapes, const Conditions& conditions,
-                              const Bench& bench, Services services) {
+std::vector<Outcome> run_bench(std::span<const Shape> shapes, const Conditions& conditions,
+                               const Bench& bench, Services services) {
   BenchRun run(conditions, bench, services);
-  std::vector<BenchChoice> choices;
+  std::deque<Lineup> lineups;
+  Precompiler precompiler(conditions);
   for (const Shape& shape : shapes) {
-    choices.push_back(
-        choose_candidate(shape, conditions, bench.families, bench.config, &services.store));
-    const Candidate& candidate = choices.back().candidate;
-    if (candidate.is_pending) start_compiling(candidate, conditions, services.pool);
+    const Candidates pending =
+        lineups.emplace_back(lineup_for(shape, conditions, bench, services.store)).pending();
+    for (const Candidate* candidate : pending)
+      start_compiling(*candidate, conditions, services.pool);
+    precompiler.add(pending);
     services.progress.expect(1, work_of(shape.problem));
   }
+  precompiler.run(services.progress);
 
-  std::vector<Result> results;
+  std::vector<Outcome> outcomes;
   for (std::size_t i = 0; i < shapes.size(); ++i) {
-    auto& [candidate, source] = choices[i];
-    const bool has_next = i + 1 < shapes.size() && choices[i + 1].candidate.is_pending;
-    const std::vector<Result> rows =
-        run.run(shapes[i], candidate, has_next ? &shapes[i + 1].problem : nullptr);
-    services.store.save(rows);
+    const bool has_next = i + 1 < shapes.size() && lineups[i + 1].own.candidate.is_pending;
+    run.run(shapes[i], lineups[i], has_next ? &shapes[i + 1].problem : nullptr);
+    const Outcome& outcome = outcomes.emplace_back(lineups[i].outcome());
+    services.store.save(rows_to_store(outcome));
+    const auto& [candidate, source] = lineups[i].own;
     services.progress.advance(work_of(shapes[i].problem));
     services.progress.finish_shape(describe_outcome(candidate.result) +
                                    (candidate.is_ok() ? "; config: " + source : ""));
-    results.insert(results.end(), rows.begin(), rows.end());
   }
-  return results;
+  return outcomes;
 }
 
 }  // namespace fmha

@@ -2,57 +2,47 @@
 
 #include "bench/dump.hpp"
 #include "device/backends.hpp"
+#include "device/failure.hpp"
 #include "input/safetensors.hpp"
-#include "measure/guarded.hpp"
+#include "measure/once.hpp"
+#include "trial/requests.hpp"
 
 namespace fmha {
 namespace {
 
-/// Returns each output, in host memory.
-std::vector<Buffer> launch_once(Device& device, Device& host, const Candidate& candidate,
-                                const Case& inputs) {
-  const Task task{candidate.result.shape.problem, device.info()};
+/// A Python kernel needs a process of its own.
+std::vector<std::string> outputs_of(Device& device, const Candidate& candidate,
+                                    const Conditions& conditions, const ReferenceData& reference) {
+  const Task task{reference.problem(), device.info()};
+  if (candidate.family->is_python()) {
+    const request::Once once{mount_request(task.problem, conditions), load_request(candidate, "")};
+    Reply reply = WorkerClient("worker", true).ask(once, Seconds(1e6), reference.descriptor());
+    if (reply.status != Status::ok) throw KernelFailure(reply.status, reply.reason);
+    return std::move(reply.outputs);
+  }
   const std::optional<Program> program = candidate.family->program(task, candidate.result.config);
   const std::unique_ptr<Kernel> kernel = candidate.family->load(
       task, candidate.result.config, program ? compile_for(task.device.kind, *program).image : "");
-
-  const std::vector<TensorSpec> specs = tensors_of(task.problem);
-  std::vector<Buffer> buffers;
-  std::vector<TensorView> views;
-  for (std::size_t i = 0; i < specs.size(); ++i) {
-    void* const data = buffers.emplace_back(device.allocate(specs[i].bytes())).get();
-    views.push_back({data, specs[i].strides});
-    if (specs[i].role == Role::input) device.copy(data, inputs.tensors[i], specs[i].bytes());
-    if (specs[i].role == Role::output) device.fill(data, poison_byte, specs[i].bytes());
-  }
-  const Buffer workspace = device.allocate(kernel->workspace_bytes());
-  device.fill(workspace.get(), 0, kernel->workspace_bytes());
-  kernel->launch({views, workspace.get(), device.stream()});
-  device.synchronize();
-
-  std::vector<Buffer> outputs(specs.size());
-  for (std::size_t i = 0; i < specs.size(); ++i) {
-    if (specs[i].role != Role::output) continue;
-    outputs[i] = host.allocate(specs[i].bytes());
-    device.copy(outputs[i].get(), views[i].data, specs[i].bytes());
-  }
-  return outputs;
+  return launch_once(device, *kernel, task.problem, reference.cases().front());
 }
 
-void run_candidate(Device& device, Candidate& candidate, const Conditions& conditions,
+void run_candidate(Device& device, Candidate& candidate, Conditions conditions,
                    const Bench& bench) {
   const Problem& problem = candidate.result.shape.problem;
-  const ReferenceData reference =
-      ReferenceData::compute(problem, {conditions.inputs.file, conditions.inputs.seed, {}});
-  const Case& inputs = reference.cases().front();
+  conditions.inputs.ranges.clear();
+  const ReferenceData reference = ReferenceData::compute(problem, conditions.inputs);
   const std::unique_ptr<Device> host = open_device(DeviceKind::cpu, 0);
-  std::vector<Buffer> outputs;
+  std::vector<std::string> outputs;
   std::vector<TensorView> views;
   std::vector<std::byte*> data;
   try {
-    outputs = launch_once(device, *host, candidate, inputs);
-    for (const Buffer& output : outputs) views.push_back({data.emplace_back(output.get())});
-    candidate.result.max_error = Checker(*host, problem, inputs).check(views);
+    outputs = outputs_of(device, candidate, conditions, reference);
+    for (std::string& output : outputs) {
+      views.push_back({data.emplace_back(reinterpret_cast<std::byte*>(output.data()))});
+    }
+    candidate.result.max_error = Checker(*host, problem, reference.cases().front()).check(views);
+  } catch (const KernelFailure& failure) {
+    return candidate.fail(failure.status, failure.what());
   } catch (const CompileError& error) {
     return candidate.fail(Status::compile_error, error.what());
   } catch (const WrongResult& error) {

@@ -1,10 +1,12 @@
 #include "cli/commands.hpp"
 
+#include <fmt/core.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 
+#include "bench/dump.hpp"
 #include "bench/once.hpp"
 #include "cli/output.hpp"
 #include "cli/setup.hpp"
@@ -12,6 +14,8 @@
 #include "cli/values.hpp"
 #include "device/backends.hpp"
 #include "input/shapes.hpp"
+#include "problem/text.hpp"
+#include "report/wording.hpp"
 #include "trial/work.hpp"
 #include "tune/compile_only.hpp"
 #include "tune/multi_device.hpp"
@@ -28,16 +32,64 @@ int terminal_columns() {
 }
 
 /// Programs read JSON and CSV, so there the summary goes to standard error.
-void report(std::span<const Result> rows, const std::string& summary, Format format) {
-  print(format_results(rows, format));
+void print_report(const std::string& rows, const std::string& summary, Format format) {
+  print(rows);
   const bool is_for_people = format == Format::table || format == Format::markdown;
   if (is_for_people) print("\n" + summary);
   if (!is_for_people) std::cerr << summary;
 }
 
-int status_of(std::span<const Result> results) {
-  const auto is_fine = [](const Result& row) { return row.baseline || row.status == Status::ok; };
-  return std::all_of(results.begin(), results.end(), is_fine) ? 0 : no_result;
+/// What `--strict` has against a run, a line each.
+std::vector<std::string> shortfalls(std::span<const Outcome> outcomes) {
+  std::vector<std::string> lines;
+  for (const Outcome& outcome : outcomes) {
+    for (const auto& [best, faults] : outcome.race) {
+      const bool works = best.status == Status::ok || best.status == Status::compiled;
+      if (best.baseline || best.status == Status::unsupported || (works && faults == 0)) continue;
+      lines.push_back(fmt::format(
+          "--strict: {} on {}: {}", best.kernel, report::describe_problem(best.shape.problem),
+          faults > 0 ? count_of(faults, "config") + " wrong, crashed or hung" : "no config works"));
+    }
+  }
+  return lines;
+}
+
+int status_of(std::span<const Outcome> outcomes, bool is_strict, Progress& progress) {
+  const std::vector<std::string> lines =
+      is_strict ? shortfalls(outcomes) : std::vector<std::string>();
+  for (const std::string& line : lines) progress.say(line);
+  const auto has_result = [](const Outcome& outcome) {
+    return outcome.best.status == Status::ok || outcome.best.status == Status::compiled;
+  };
+  return lines.empty() && std::ranges::all_of(outcomes, has_result) ? 0 : no_result;
+}
+
+/// Prints the results, and gives the exit status.
+int finish(std::span<const Outcome> outcomes, const CommonOptions& options, Progress& progress) {
+  std::vector<Result> headlines;
+  for (const Outcome& outcome : outcomes) {
+    headlines.push_back(outcome.best);
+    for (const FamilyResult& family : outcome.race) {
+      if (family.best.baseline) headlines.push_back(family.best);
+    }
+  }
+  const int status = status_of(outcomes, options.strict, progress);
+  print_report(format_outcomes(outcomes, options.format),
+               format_summary(headlines) + format_race_summary(outcomes), options.format);
+  return status;
+}
+
+/// Leaves the families that run on the device. A baseline whose library is missing says so now,
+/// before anything is measured.
+void keep_for_device(Kernels& kernels, const DeviceInfo& device) {
+  kernels.own = for_device(kernels.own, device, kernels.are_named);
+  kernels.baselines = for_device(kernels.baselines, device, true);
+  for (const auto& baseline : kernels.baselines) std::ignore = baseline->compiler();
+}
+
+Families operator+(Families first, const Families& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
 }
 
 std::vector<Shape> shapes_to_tune(const TuneOptions& options, Progress& progress) {
@@ -58,15 +110,20 @@ std::vector<Shape> shapes_to_tune(const TuneOptions& options, Progress& progress
 }
 
 int compile(std::span<const Shape> shapes, const Conditions& conditions, const Search& search,
-            Format format, Progress& progress) {
-  std::vector<Result> rows;
-  int status = 0;
-  for (const std::vector<Result>& own : compile_only(shapes, conditions, search, progress)) {
-    const auto is_compiled = [](const Result& row) { return row.status == Status::compiled; };
-    if (std::none_of(own.begin(), own.end(), is_compiled)) status = no_result;
-    rows.insert(rows.end(), own.begin(), own.end());
+            const TuneOptions& options, Progress& progress) {
+  if (conditions.has_python) {
+    throw InputError("--compile-only: a Python kernel compiles on its first call, on the device");
   }
-  report(rows, format_compile_summary(rows), format);
+  const auto on_candidate = [&](const Candidate& candidate) {
+    if (options.dump) progress.say(dump_kernel(*options.dump, candidate, conditions));
+  };
+  const std::vector<Outcome> outcomes =
+      compile_only(shapes, conditions, search, progress, on_candidate);
+  std::vector<Result> rows;
+  for (const Outcome& outcome : outcomes)
+    rows.insert(rows.end(), outcome.rows.begin(), outcome.rows.end());
+  const int status = status_of(outcomes, options.strict, progress);
+  print_report(format_results(rows, options.format), format_compile_summary(rows), options.format);
   return status;
 }
 
@@ -78,23 +135,26 @@ int run(const TuneOptions& options, const Families& shipped, Progress& progress)
     print(format_shapes(shapes, options.format));
     return 0;
   }
-  const auto [known, named] = open_kernels(options, shipped);
-  Search search{pick_kernels(known, named), read_space(options.search, known)};
+  Kernels kernels = open_kernels(options, shipped);
+  Search search{.space = read_space(options.search, kernels.known),
+                .are_named = kernels.are_named,
+                .force = options.force};
   if (options.warmup || options.repeat) search.fixed = sampling_of(options);
-  search.force = options.force;
 
   std::vector<DeviceInfo> devices = options.arch
                                         ? std::vector{find_architecture(*options.arch)}
-                                        : pick_devices(options.device, search.families, progress);
+                                        : pick_devices(options.device, kernels.own, progress);
   if (!options.all_devices) devices.resize(1);
-  search.families = for_device(search.families, devices.front(), !named.empty());
+  keep_for_device(kernels, devices.front());
+  search.families = kernels.own;
+  search.baselines = kernels.baselines;
   std::vector<Conditions> conditions;
   conditions.reserve(devices.size());
   for (const DeviceInfo& device : devices) {
-    conditions.push_back(conditions_for(device, options, search.families));
+    conditions.push_back(conditions_for(device, options, kernels.own + kernels.baselines));
   }
   if (options.compile_only) {
-    return compile(shapes, conditions.front(), search, options.format, progress);
+    return compile(shapes, conditions.front(), search, options, progress);
   }
 
   Store store = Store::open_for_writing(options.db);
@@ -103,16 +163,10 @@ int run(const TuneOptions& options, const Families& shipped, Progress& progress)
     progress.say(announce(each.device));
   }
   CompilePool pool;
-  std::vector<Result> winners;
-  std::vector<Result> points;
-  for (const Outcome& outcome :
-       sweep_on_all(shapes, conditions, search, {store, pool, progress}, options.all)) {
-    winners.push_back(outcome.best);
-    points.insert(points.end(), outcome.rows.begin(), outcome.rows.end());
-  }
+  const std::vector<Outcome> outcomes =
+      sweep_on_all(shapes, conditions, search, {store, pool, progress}, options.all);
   progress.say(progress.breakdown());
-  report(options.all ? points : winners, format_summary(winners), options.format);
-  return status_of(winners);
+  return finish(outcomes, options, progress);
 }
 
 int run(const BenchOptions& options, const Families& shipped, Progress& progress) {
@@ -123,51 +177,48 @@ int run(const BenchOptions& options, const Families& shipped, Progress& progress
     return 0;
   }
   check_tensor_files(options, shapes.size());
-  const auto [known, named] = open_kernels(options, shipped);
-  Bench bench{.families = pick_kernels(known, named),
-              .baselines = pick_baselines(known, options.baselines),
-              .space = read_space("default", known),
+  Kernels kernels = open_kernels(options, shipped);
+  Bench bench{.are_named = kernels.are_named,
+              .space = read_space(options.search, kernels.known),
               .sampling = sampling_of(options),
               .call_cost = options.timing,
               .output = options.output,
               .dump = options.dump};
   if (options.config) bench.config = parse_config_argument(*options.config);
 
-  const DeviceInfo device = pick_devices(options.device, bench.families, progress).front();
-  bench.families = for_device(bench.families, device, !named.empty());
-  bench.baselines = for_device(bench.baselines, device, true);
-  // A baseline whose library is missing says so now, before anything is measured.
-  for (const auto& baseline : bench.baselines) std::ignore = baseline->compiler();
-  for (const auto& family : for_device(known, device, false)) {
+  const DeviceInfo device = pick_devices(options.device, kernels.own, progress).front();
+  keep_for_device(kernels, device);
+  bench.families = kernels.own;
+  bench.baselines = kernels.baselines;
+  for (const auto& family : for_device(shipped, device, false)) {
     const bool is_named = std::ranges::count(bench.baselines, family) > 0;
     if (family->runs_unasked() && !is_named) bench.baselines.push_back(family);
   }
-  Families running = bench.families;
-  running.insert(running.end(), bench.baselines.begin(), bench.baselines.end());
-  Conditions conditions = conditions_for(device, options, running);
+  Conditions conditions = conditions_for(device, options, bench.families + bench.baselines);
   conditions.origin = options.inputs ? Origin::inputs : Origin::bench;
   conditions.inputs.file = options.inputs;
   progress.say(announce(device));
 
-  std::vector<Result> results;
+  std::vector<Outcome> outcomes;
   if (options.once) {
     std::optional<Store> store;
     if (std::filesystem::exists(options.db)) store = Store::open_for_reading(options.db);
-    results = run_once(shapes, conditions, bench, store ? &*store : nullptr, progress);
+    for (Result& row : run_once(shapes, conditions, bench, store ? &*store : nullptr, progress)) {
+      outcomes.push_back({std::move(row)});
+    }
   } else {
     Store store = Store::open_for_writing(options.db);
     CompilePool pool;
-    results = run_bench(shapes, conditions, bench, {store, pool, progress});
+    outcomes = run_bench(shapes, conditions, bench, {store, pool, progress});
   }
-  report(results, format_summary(results), options.format);
-  return status_of(results);
+  return finish(outcomes, options, progress);
 }
 
 template <typename Options>
 int main_with(const char* name, Parsed<Options> (*parse)(int, char**), int argc, char** argv,
               const Families& known) {
-  if (const std::optional<Channel> parent = channel_to_parent(argc, argv)) {
-    serve(*parent, known);
+  if (is_child(argc, argv)) {
+    serve(channel_to_parent(), known);
     return 0;
   }
   try {

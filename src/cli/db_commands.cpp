@@ -5,6 +5,7 @@
 #include <cmath>
 #include <iostream>
 #include <iterator>
+#include <map>
 
 #include "cli/db_files.hpp"
 #include "input/shapes.hpp"
@@ -13,6 +14,7 @@
 #include "report/escape.hpp"
 #include "report/header.hpp"
 #include "report/page.hpp"
+#include "report/wording.hpp"
 
 namespace fmha::cli {
 namespace {
@@ -72,8 +74,14 @@ std::int64_t run_named(const Store& store, const std::string& file, const std::s
   throw InputError(message);
 }
 
-/// One result a contest, from FILE or FILE@RUN.
-std::vector<Result> headlines_in(const std::string& argument) {
+/// One result a contest: for all of it, and for each family.
+struct Headlines {
+  std::vector<Result> overall;
+  std::map<std::string, std::vector<Result>> by_family;
+};
+
+/// From FILE or FILE@RUN.
+Headlines headlines_in(const std::string& argument) {
   const std::size_t at = argument.rfind('@');
   std::error_code ignored;
   const bool names_run = at != std::string::npos && !std::filesystem::exists(argument, ignored) &&
@@ -83,14 +91,37 @@ std::vector<Result> headlines_in(const std::string& argument) {
   std::optional<std::int64_t> run;
   if (names_run) run = run_named(store, file, argument.substr(at + 1));
 
-  std::vector<Result> results;
+  Headlines headlines;
   store.for_each_contest(
       [&](const Standings& standings) {
         const Result& result = headline(standings);
-        if (!result.baseline) results.push_back(result);
+        if (!result.baseline) headlines.overall.push_back(result);
+        const std::vector<Result> families = family_headlines(standings);
+        for (const Result& row : families) {
+          const bool has_own_row =
+              row.baseline && std::ranges::count(families, row.kernel, &Result::kernel) > 1;
+          if (!has_own_row) headlines.by_family[row.kernel].push_back(row);
+        }
       },
       run);
-  return results;
+  return headlines;
+}
+
+/// A family can get worse behind a winner that has not.
+void warn_of_families(Headlines& before, Headlines& after, const Comparison& overall) {
+  for (const auto& [kernel, rows] : before.by_family) {
+    for (const Pair& pair :
+         compare_results(rows, after.by_family[kernel], overall.threshold).pairs) {
+      const bool is_worse = pair.verdict == Verdict::slower || pair.verdict == Verdict::broken;
+      const bool is_shown = std::ranges::count(overall.pairs, pair.after, &Pair::after) > 0;
+      if (!is_worse || is_shown || pair.after.baseline) continue;
+      std::cerr << "warning: "
+                << report::printable(kernel + " is " + std::string(name_of(pair.verdict)) + " on " +
+                                     report::describe_problem(pair.after.shape.problem) +
+                                     "; compare it with --kernel " + kernel)
+                << "\n";
+    }
+  }
 }
 
 }  // namespace
@@ -155,17 +186,30 @@ int compare_files(const DbOptions& options) {
   if (!std::isfinite(options.threshold_pct) || options.threshold_pct < 0) {
     throw InputError("--threshold must be a percentage of 0 or more, such as 5");
   }
-  const std::vector<Result> before = headlines_in(options.files.at(0));
-  const std::vector<Result> after = headlines_in(options.files.at(1));
-  const Comparison comparison = compare_results(before, after, options.threshold_pct / 100);
+  Headlines before = headlines_in(options.files.at(0));
+  Headlines after = headlines_in(options.files.at(1));
+  if (options.kernel && !before.by_family.contains(*options.kernel) &&
+      !after.by_family.contains(*options.kernel)) {
+    std::string message =
+        "--kernel: neither side has results of " + *options.kernel + "; the first has:";
+    for (const auto& [kernel, rows] : before.by_family) message += " " + report::printable(kernel);
+    throw InputError(message);
+  }
+  const auto chosen = [&](Headlines& side) {
+    return options.kernel ? side.by_family[*options.kernel] : side.overall;
+  };
+  const Comparison comparison =
+      compare_results(chosen(before), chosen(after), options.threshold_pct / 100);
+  if (!options.kernel) warn_of_families(before, after, comparison);
   for (const std::string& warning : comparison.warnings) {
     std::cerr << "warning: " << report::printable(warning) << "\n";
   }
-  if (comparison.pairs.empty()) {
+  const bool fails_strictly = options.strict && comparison.leaves_doubt();
+  if (comparison.pairs.empty() && !fails_strictly) {
     throw InputError(options.files[0] + " and " + options.files[1] + " have no problem in common");
   }
   write_output(format_comparison(comparison, format_or(options, Format::table)));
-  return comparison.has_regression() ? 1 : 0;
+  return comparison.has_regression() || fails_strictly ? 1 : 0;
 }
 
 int write_report(const DbOptions& options) {

@@ -25,6 +25,7 @@ struct DbOptions {
 
   std::string name_space = "fmha_tuned";
   double threshold_pct = 5;
+  bool strict = false;
 };
 
 [[nodiscard]] int query_winner(const DbOptions& options);

@@ -79,6 +79,9 @@ int run(int argc, char** argv) {
         return text.ends_with('%') ? text.substr(0, text.size() - 1) : text;
       })
       ->capture_default_str();
+  compare.add_option("--kernel", options.kernel, "Compare this family, not the overall winners");
+  compare.add_flag("--strict", options.strict,
+                   "Also exit with 1 on a missing or inconclusive pair");
   add_format(compare, options, table_formats);
 
   CLI::App& report = *app.add_subcommand("report", "Write one self-contained HTML page");

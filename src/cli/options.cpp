@@ -48,8 +48,15 @@ void add_common(CLI::App& app, CommonOptions& options) {
   add_text(app, "--device", "cpu|cuda[:N]|hip[:N]", options.device,
            "Default: the first GPU, else the CPU");
   add_list(app, "--kernel", "NAME|FILE", options.kernels,
-           "Only these kernels: shipped families, and manifests of your own");
+           "Only these kernels: shipped families, and your own manifests and Python files");
   add_list(app, "--lib", "FILE.so", options.libraries, "Like --kernel, for a prebuilt library");
+  add_list(
+      app, "--baseline", "NAME|FILE", options.baselines,
+      "Race against a peer (cudnn, sdpa, flash, flex, compile, fa3, flashinfer) or any kernel");
+  app.add_option("--search", options.search,
+                 "A search space, or a shipped one: " + input::shipped_names(shipped_spaces()))
+      ->type_name("FILE")
+      ->capture_default_str();
   add_text(app, "--warmup", "[N|TIME]", options.warmup, "Untimed calls before the samples")
       ->expected(0, 1)
       ->default_str("5");
@@ -66,6 +73,9 @@ void add_common(CLI::App& app, CommonOptions& options) {
   app.option_defaults()->group("Results");
   app.add_option("--db", options.db, "The database; by default $FMHA_DB, else fmha.db")
       ->type_name("FILE");
+  app.add_flag("--strict", options.strict,
+               "Exit with 1 if a named kernel has a config that is wrong, crashes or hangs, or "
+               "none that works");
   const auto keep_format = [&options](const std::string& name) {
     options.format = from_name<Format>(name).value_or(Format::table);
   };
@@ -93,10 +103,6 @@ Parsed<TuneOptions> parse_tune_options(int argc, char** argv) {
   app.add_flag("--all", options.all, "Print every point, not only the winners");
 
   app.option_defaults()->group("Searching");
-  app.add_option("--search", options.search,
-                 "A search space, or a shipped one: " + input::shipped_names(shipped_spaces()))
-      ->type_name("FILE")
-      ->capture_default_str();
   add_text(app, "--budget", "TIME", options.budget, "Stop after this long, as in 90s, 10m or 2h");
   app.add_flag("--force", options.force, "Measure again what the database holds");
   add_text(app, "--shard", "I/N", options.shard, "The I-th of N parts of the shapes, from 0");
@@ -110,6 +116,9 @@ Parsed<TuneOptions> parse_tune_options(int argc, char** argv) {
                    "Compile every point; report registers, shared memory and spills");
   add_text(app, "--arch", "A", options.arch, "The GPU to compile for, as in sm_90 or gfx1151")
       ->needs(compile_only);
+  add_text(app, "--dump", "DIR", options.dump, "Keep each point's source, assembly and binary")
+      ->needs(compile_only);
+  compile_only->excludes("--baseline");
   return parse(app, argc, argv, options);
 }
 
@@ -123,7 +132,6 @@ Parsed<BenchOptions> parse_bench_options(int argc, char** argv) {
 
   app.option_defaults()->group("Running");
   add_text(app, "--config", "k=v,k=v", options.config, "The parameters to run");
-  add_list(app, "--baseline", "NAME", options.baselines, "Race a vendor's kernel: cudnn");
   app.add_flag("--timing", options.timing, "Also show what a call costs its caller");
   add_text(app, "--inputs", "FILE", options.inputs, "Run on these tensors, from safetensors");
   app.add_flag("--once", options.once, "One launch in this process, for a profiler")

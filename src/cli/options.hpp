@@ -25,6 +25,10 @@ struct CommonOptions {
   Text device;
   std::vector<std::string> kernels;
   std::vector<std::string> libraries;
+  std::vector<std::string> baselines;
+  std::string search = "default";
+  bool strict = false;
+  Text dump;
   std::string db = default_database();
   Text warmup;
   Text repeat;
@@ -41,7 +45,6 @@ struct CommonOptions {
 };
 
 struct TuneOptions : CommonOptions {
-  std::string search = "default";
   bool all_devices = false;
   Text shard;
   Text budget;
@@ -53,12 +56,10 @@ struct TuneOptions : CommonOptions {
 
 struct BenchOptions : CommonOptions {
   Text config;
-  std::vector<std::string> baselines;
   bool timing = false;
   Text inputs;
   Text output;
   bool once = false;
-  Text dump;
 };
 
 /// The options, or the exit status once help or a usage error has been printed.

@@ -17,24 +17,6 @@
 namespace fmha::cli {
 namespace {
 
-/// Keeps the order of `known`, which breaks ties.
-Families pick(std::string_view flag, Families known, const std::vector<std::string>& wanted,
-              bool baselines) {
-  std::erase_if(known, [&](const auto& family) { return family->is_baseline() != baselines; });
-  std::vector<std::string> names;
-  for (const auto& family : known) names.push_back(family->name());
-  for (const std::string& name : wanted) {
-    if (std::find(names.begin(), names.end(), name) != names.end()) continue;
-    const std::vector<std::string_view> views(names.begin(), names.end());
-    throw InputError(fmt::format("{}: {} is not known; {}", flag, input::quote(name),
-                                 input::suggest(name, views)));
-  }
-  std::erase_if(known, [&](const auto& family) {
-    return std::find(wanted.begin(), wanted.end(), family->name()) == wanted.end();
-  });
-  return known;
-}
-
 DeviceInfo named_device(const std::string& name) {
   const std::size_t colon = name.find(':');
   const auto kind = from_name<DeviceKind>(input::lower_case(name.substr(0, colon)));
@@ -98,23 +80,13 @@ void check_tensor_files(const BenchOptions& options, std::size_t shapes) {
   }
 }
 
-Families pick_kernels(const Families& known, const std::vector<std::string>& names) {
-  if (!names.empty()) return pick("--kernel", known, names, false);
-  Families own = known;
-  std::erase_if(own, [](const auto& family) { return family->is_baseline(); });
-  return own;
-}
-
-Families pick_baselines(const Families& known, const std::vector<std::string>& names) {
-  return pick("--baseline", known, names, true);
-}
-
 Families for_device(Families families, const DeviceInfo& device, bool were_named) {
   std::erase_if(families, [&](const auto& family) {
-    if (family->device_kind() == device.kind) return false;
+    if (family->runs_on(device.kind)) return false;
     if (!were_named) return true;
     throw InputError(fmt::format("{} runs on {}, not on {}", family->name(),
-                                 name_of(family->device_kind()), name_of(device.kind)));
+                                 name_of(family->device_kind().value_or(device.kind)),
+                                 name_of(device.kind)));
   });
   return families;
 }
@@ -124,8 +96,11 @@ std::vector<DeviceInfo> pick_devices(const Text& name, const Families& families,
   if (name) return {named_device(*name)};
   std::string reasons;
   for (const DeviceKind kind : {DeviceKind::cuda, DeviceKind::hip, DeviceKind::cpu}) {
+    // A Python kernel takes the device of the others.
     const auto runs_on_it = [&](const auto& family) { return family->device_kind() == kind; };
-    if (std::none_of(families.begin(), families.end(), runs_on_it)) continue;
+    const auto takes_any = [](const auto& family) { return !family->device_kind(); };
+    if (std::ranges::none_of(families, runs_on_it) && !std::ranges::all_of(families, takes_any))
+      continue;
     if (kind == DeviceKind::cpu && !reasons.empty()) progress.say("No GPU to use:" + reasons);
     try {
       return find_devices(kind);
@@ -160,7 +135,10 @@ Conditions conditions_for(const DeviceInfo& device, const CommonOptions& options
   conditions.inputs.seed =
       options.seed ? parse_seed("--seed", *options.seed) : std::random_device()();
   conditions.inputs.ranges.clear();
-  for (const auto& family : families) conditions.inputs.ranges.insert(family->input_range());
+  for (const auto& family : families) {
+    conditions.inputs.ranges.insert(family->input_range());
+    conditions.has_python |= family->is_python();
+  }
   return conditions;
 }
 

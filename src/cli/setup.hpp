@@ -14,10 +14,6 @@ namespace fmha::cli {
 /// Finds what is wrong with `--inputs` and `--output` before any time is spent.
 void check_tensor_files(const BenchOptions& options, std::size_t shapes);
 
-/// The families with these names; with no names, all that are no baseline.
-[[nodiscard]] Families pick_kernels(const Families& known, const std::vector<std::string>& names);
-[[nodiscard]] Families pick_baselines(const Families& known, const std::vector<std::string>& names);
-
 /// Those that run on the device. With `were_named`, one that does not is an error.
 [[nodiscard]] Families for_device(Families families, const DeviceInfo& device, bool were_named);
 

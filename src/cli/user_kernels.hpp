@@ -6,11 +6,15 @@
 namespace fmha::cli {
 
 struct Kernels {
-  Families known;                  ///< The shipped families, then the user's.
-  std::vector<std::string> named;  ///< The names of those that --kernel and --lib ask for.
+  Families known;  ///< The shipped families, then those opened from files.
+  /// Those that --kernel and --lib name, or else the shipped kernels; in the order of `known`,
+  /// which breaks ties.
+  Families own;
+  bool are_named = false;
+  Families baselines;
 };
 
-/// Opens the manifests among `--kernel`, and each `--lib`. Throws InputError.
+/// Opens the files among `--kernel`, `--lib` and `--baseline`, and the peers. Throws InputError.
 [[nodiscard]] Kernels open_kernels(const CommonOptions& options, const Families& shipped);
 
 }  // namespace fmha::cli

@@ -4,7 +4,9 @@
 #include "device/cuda/cuda_device.hpp"
 #include "device/cuda/discovery.hpp"
 #include "device/cuda/driver.hpp"
+#include "device/cuda/nvcc.hpp"
 #include "device/cuda/nvrtc.hpp"
+#include "device/gpu/rtc.hpp"
 #include "device/hip/discovery.hpp"
 #include "device/hip/hip_device.hpp"
 #include "device/hip/hiprtc.hpp"
@@ -50,11 +52,18 @@ std::string compile_target(const DeviceInfo& device) {
 }
 
 Binary compile_for(DeviceKind kind, const Program& program) {
-  return kind == DeviceKind::hip ? hip::compile_cached(program) : cuda::compile_cached(program);
+  if (kind == DeviceKind::hip) return hip::compile_cached(program);
+  return program.entry.empty() ? cuda::compile_cached(program) : cuda::compile_with_either(program);
 }
 
 Resources resources_of(DeviceKind kind, const Binary& binary) {
-  return kind == DeviceKind::hip ? hip::resources_in(binary.log) : cuda::resources_in(binary.log);
+  const std::string symbol = gpu::entry_symbol(binary.image);
+  if (kind == DeviceKind::hip) return hip::resources_in(binary.log, symbol);
+  Resources resources = cuda::resources_in(binary.log, symbol);
+  if (const std::string note = cuda::nvcc_note_in(binary.log); !note.empty()) {
+    resources.warning += (resources.warning.empty() ? "" : "; ") + note;
+  }
+  return resources;
 }
 
 }  // namespace fmha

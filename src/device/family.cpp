@@ -11,6 +11,13 @@ std::optional<std::string> Family::unsupported(const Task& task, std::span<const
   return beyond_limits(task);
 }
 
+Problem Family::laid_out_for(Problem problem, const Config& config) const {
+  if (const auto wish = config.find("bshd"); is_baseline() && wish != config.end()) {
+    problem.layout = wish->second != 0 ? Layout::bshd : Layout::bhsd;
+  }
+  return problem;
+}
+
 std::string Family::refusal_of(const Key& key, const Value& /*value*/) const {
   const auto* const values = supports_.values_of(key);
   std::string text =

@@ -40,6 +40,8 @@ struct CacheCounts {
   std::int64_t misses = 0;
 };
 
+class Batch;
+
 /// One config of a family, loaded for one problem.
 class Kernel {
  public:
@@ -47,6 +49,9 @@ class Kernel {
 
   /// On a GPU, queues the work on the stream, and neither allocates nor waits.
   virtual void launch(const Arguments& arguments) = 0;
+  /// A kernel may leave its outputs in memory of its own. This copies them into place, untimed,
+  /// after a run of `batch` or, with null, after direct launches.
+  virtual void deliver(const Batch* /*batch*/) {}
   [[nodiscard]] virtual std::int64_t workspace_bytes() const { return 0; }
   [[nodiscard]] virtual CacheCounts tensor_map_counts() const { return {}; }
 };
@@ -62,11 +67,11 @@ constexpr std::string_view user_prefix = "user/";
 
 /// Where a user's family comes from: all that another process needs to load its kernels.
 struct UserFile {
-  enum class Kind { manifest, library };
+  enum class Kind { manifest, library, python };
 
   Kind kind = Kind::manifest;
   std::string path;
-  std::string version;  ///< A manifest's text; a library's size and time.
+  std::string version;  ///< A manifest's text; a library's size and time; a module's digests.
 };
 
 /// A kernel with tunable parameters. Built-in kernels, users' kernels and vendor baselines all come
@@ -78,8 +83,10 @@ class Family {
   virtual ~Family() = default;
 
   [[nodiscard]] virtual std::string name() const = 0;
-  [[nodiscard]] virtual DeviceKind device_kind() const = 0;
-  /// A baseline is measured for comparison, and is never a winner.
+  /// Nothing for a family that takes any.
+  [[nodiscard]] virtual std::optional<DeviceKind> device_kind() const = 0;
+  [[nodiscard]] bool runs_on(DeviceKind kind) const { return device_kind().value_or(kind) == kind; }
+  /// Whether this is a peer or a separate form, which is only ever measured for comparison.
   [[nodiscard]] virtual bool is_baseline() const { return false; }
   /// Whether fmha-bench races this baseline on every shape it supports, without --baseline.
   [[nodiscard]] virtual bool runs_unasked() const { return false; }
@@ -96,6 +103,11 @@ class Family {
   /// What to search where the search space has nothing for this family.
   [[nodiscard]] virtual std::vector<Config> own_points() const { return {}; }
   [[nodiscard]] virtual std::optional<UserFile> user_file() const { return std::nullopt; }
+  [[nodiscard]] bool is_python() const {
+    return user_file().value_or(UserFile{}).kind == UserFile::Kind::python;
+  }
+  /// The problem that a config is given. A peer's parameter `bshd` chooses its tensors' layout.
+  [[nodiscard]] Problem laid_out_for(Problem problem, const Config& config) const;
 
   /// Why no config can run the task, naming the shape key at fault; nothing if some can.
   [[nodiscard]] std::optional<std::string> unsupported(

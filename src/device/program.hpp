@@ -9,6 +9,7 @@ namespace fmha {
 struct SourceFile {
   std::string name;
   std::string text;
+  bool is_stand_in = false;  ///< For a host header, which only a run-time compiler lacks.
 };
 
 /// Everything that a run-time compiler needs. The first file is compiled and may include the rest.

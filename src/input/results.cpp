@@ -23,7 +23,8 @@ constexpr std::array required_fields{"op",     "dtype",  "device",     "arch",
 constexpr std::array timing_fields{"samples",   "min_us", "avg_us",
                                    "median_us", "max_us", "stddev_us"};
 /// What reports add to a result.
-constexpr std::array<std::string_view, 3> ignored_fields{"match", "speedup", "speedup_over"};
+constexpr std::array<std::string_view, 5> ignored_fields{"match", "race", "ratio", "speedup",
+                                                         "speedup_over"};
 
 [[noreturn]] void refuse(const Json& value, const std::string& expected) {
   throw InputError("expected " + expected + ", found " +
@@ -135,7 +136,7 @@ class Collector {
     }
     if (depth == 1 && event != Event::object_start && event != Event::object_end)
       fail("expected an object");
-    if (depth > 3) fail("nested too deeply");
+    if (depth > 5) fail("nested too deeply");
 
     if (event == Event::object_start) open_objects_.emplace_back();
     if (event == Event::key && !open_objects_.back().insert(parsed.get<std::string>()).second) {

@@ -63,7 +63,7 @@ double Measurer::run_lone_call_us(LoadedKernel& loaded) {
     loaded.lone_call = device_.record(call, 1);
   }
   double time_us = 0;
-  run([&] { time_us = loaded.lone_call->run_us(); });
+  run([&] { time_us = run_us(loaded, *loaded.lone_call); });
   return time_us;
 }
 

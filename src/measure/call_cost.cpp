@@ -15,12 +15,14 @@ double host_time_us(const Work& work) {
 
 }  // namespace
 
-CallCost Measurer::call_cost(const std::function<std::unique_ptr<Kernel>()>& load, int calls) {
+CallCost Measurer::call_cost(const std::function<std::unique_ptr<Kernel>()>& load, int calls,
+                             bool is_checked) {
   DeviceCase& on_device = timed_case();
   const std::vector<TensorSpec> specs = tensors_of(problem_);
   std::optional<LoadedKernel> loaded;
   const auto call = [&](std::span<const TensorView> tensors) {
     launch(*loaded, tensors);
+    loaded->kernel->deliver(nullptr);
     device_.synchronize();
   };
   const auto call_allocating = [&] {
@@ -48,7 +50,9 @@ CallCost Measurer::call_cost(const std::function<std::unique_ptr<Kernel>()>& loa
   std::vector<double> allocating_us(calls);
   for (double& time_us : preallocated_us) time_us = paced_us([&] { call(on_device.views()); });
   for (double& time_us : allocating_us) time_us = paced_us(call_allocating);
-  then_reset(*loaded, on_device, [&] { on_device.check(on_device.views()); });
+  then_reset(*loaded, on_device, [&] {
+    if (is_checked) on_device.check(on_device.views());
+  });
   cost.end_to_end_us = median(preallocated_us);
   cost.allocating_us = median(allocating_us);
   cost.tensor_map_hits = loaded->kernel->tensor_map_counts().hits;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "device/failure.hpp"
 #include "measure/statistics.hpp"
 
 namespace fmha {
@@ -23,7 +24,7 @@ Measurer::Measurer(Device& device, Problem problem, std::vector<Case> cases, Cac
       cases_(std::move(cases)),
       device_cases_(upload_cases(seed)),
       rotation_(device, problem_, cache, timed_case().tensors()),
-      pacer_(device.info().kind, load),
+      pacer_(std::make_shared<Pacer>(device.info().kind, load)),
       random_(seed),
       on_run_(std::move(on_run)) {}
 
@@ -48,15 +49,22 @@ void Measurer::launch(LoadedKernel& loaded, std::span<const TensorView> tensors)
 }
 
 void Measurer::run(const std::function<void()>& work) {
-  pacer_.run(work);
+  pacer_->run(work);
   on_run_();
 }
 
 void Measurer::run_once(LoadedKernel& loaded, const DeviceCase& on_device) {
   run([&] {
     launch(loaded, on_device.views());
+    loaded.kernel->deliver(nullptr);
     device_.synchronize();
   });
+}
+
+double Measurer::run_us(LoadedKernel& loaded, Batch& batch) {
+  const double time_us = batch.run_us();
+  loaded.kernel->deliver(&batch);
+  return time_us;
 }
 
 void Measurer::then_reset(const LoadedKernel& loaded, DeviceCase& on_device,
@@ -72,11 +80,19 @@ void Measurer::then_reset(const LoadedKernel& loaded, DeviceCase& on_device,
   } catch (const WrongResult&) {
     reset();
     throw;
+  } catch (KernelFailure& failure) {
+    try {
+      reset();
+    } catch (const std::runtime_error&) {
+      failure.is_fatal = true;  // It stopped half-way through a graph or an edit.
+    }
+    throw;
   }
   reset();
 }
 
 double Measurer::verify(LoadedKernel& loaded, bool audit) {
+  if (!loaded.is_checked) return NAN;
   double max_error = 0;
   DeviceCase* passed = nullptr;
   // The timed case goes last, which leaves the caches as the first sample should find them.
@@ -130,7 +146,7 @@ double Measurer::run_batch_us(LoadedKernel& loaded) {
   double time_us = 0;
   run([&] {
     rotation_.before_batch();
-    time_us = loaded.batch->run_us();
+    time_us = run_us(loaded, *loaded.batch);
   });
   return time_us / loaded.calls;
 }
@@ -143,7 +159,7 @@ std::vector<double> Measurer::time_new_values_us(LoadedKernel& loaded) {
   };
   std::vector<double> times_us;
   if (!loaded.batch) {
-    const bool was_warm = pacer_.is_warm();
+    const bool was_warm = pacer_->is_warm();
     record(loaded, 1);
     change_values();
     const double single_us = run_batch_us(loaded);
@@ -154,14 +170,16 @@ std::vector<double> Measurer::time_new_values_us(LoadedKernel& loaded) {
     if (calls == 1 && was_warm) times_us.push_back(single_us);
   }
   if (times_us.empty()) {
-    while (!pacer_.is_warm()) run_batch_us(loaded);
+    while (!pacer_->is_warm()) run_batch_us(loaded);
     change_values();
   }
   const Clock::time_point start = Clock::now();
-  while (times_us.empty() || since(start) < pacer_.sample_time()) {
+  while (times_us.empty() || since(start) < pacer_->sample_time()) {
     times_us.push_back(run_batch_us(loaded));
   }
-  for (const auto& tensors : rotation_.sets_for(loaded.calls)) timed_case().check(tensors);
+  for (const auto& tensors : rotation_.sets_for(loaded.is_checked ? loaded.calls : 0)) {
+    timed_case().check(tensors);
+  }
   return times_us;
 }
 
@@ -174,7 +192,7 @@ double Measurer::sample_us(LoadedKernel& loaded) {
       time_us = summarize(times_us).avg_us;
       const bool was_only_call =
           device_.info().kind == DeviceKind::cpu && loaded.calls == 1 && times_us.size() == 1;
-      if (is_due && !was_only_call) time_us = audit_sample_us(loaded, time_us);
+      if (loaded.is_checked && is_due && !was_only_call) time_us = audit_sample_us(loaded, time_us);
     });
   });
   return time_us;
@@ -183,7 +201,7 @@ double Measurer::sample_us(LoadedKernel& loaded) {
 void Measurer::warm_up(LoadedKernel& loaded) {
   then_reset(loaded, timed_case(), [&] {
     run_once(loaded, timed_case());
-    blame_reuse([&] { timed_case().check(timed_case().views()); });
+    if (loaded.is_checked) blame_reuse([&] { timed_case().check(timed_case().views()); });
   });
 }
 

@@ -19,6 +19,7 @@ struct LoadedKernel {
   int calls = 0;
   std::unique_ptr<Batch> lone_call;
   InputRange input_range = InputRange::wide;
+  bool is_checked = true;  ///< Not so a peer that has missed the tolerance: its time still counts.
 };
 
 /// One problem set up on a device, on which kernels are verified and timed. Every run is checked: a
@@ -32,6 +33,9 @@ class Measurer {
       std::uint64_t seed = 0, std::function<void()> on_run = [] {});
   Measurer(const Measurer&) = delete;
   Measurer& operator=(const Measurer&) = delete;
+
+  /// Makes the device's rest and warm-up count for the work of both.
+  void keep_pace_with(const Measurer& other) { pacer_ = other.pacer_; }
 
   /// The device memory that a measurer takes.
   [[nodiscard]] static std::int64_t bytes_for(const Task& task, int cases, CacheMode cache);
@@ -56,7 +60,8 @@ class Measurer {
 
   /// What a call costs its caller, by the host's clock. `load` loads the kernel anew. The kernel's
   /// own time is left for the caller to fill in.
-  [[nodiscard]] CallCost call_cost(const std::function<std::unique_ptr<Kernel>()>& load, int calls);
+  [[nodiscard]] CallCost call_cost(const std::function<std::unique_ptr<Kernel>()>& load, int calls,
+                                   bool is_checked);
 
  private:
   [[nodiscard]] std::vector<DeviceCase> upload_cases(std::uint64_t seed);
@@ -64,6 +69,7 @@ class Measurer {
   void launch(LoadedKernel& loaded, std::span<const TensorView> tensors);
   void run(const std::function<void()>& work);
   void run_once(LoadedKernel& loaded, const DeviceCase& on_device);
+  double run_us(LoadedKernel& loaded, Batch& batch);
   /// Runs `work`, and resets the case whatever comes of it.
   static void then_reset(const LoadedKernel& loaded, DeviceCase& on_device,
                          const std::function<void()>& work);
@@ -86,7 +92,7 @@ class Measurer {
   std::vector<Case> cases_;
   std::vector<DeviceCase> device_cases_;
   Rotation rotation_;
-  Pacer pacer_;
+  std::shared_ptr<Pacer> pacer_;
   std::mt19937_64 random_;
   std::function<void()> on_run_;
 };

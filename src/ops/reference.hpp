@@ -33,7 +33,8 @@ constexpr int extreme_kinds = 5;
 }
 
 /// Fills the inputs. Each value depends on the problem, the pattern, the seed and its position
-/// alone. The page table is shuffled. Padding, and pages that no query needs, are NaN.
+/// alone. Padding, and pages that no query needs, are NaN. The page table is shuffled by the seed's
+/// upper half, so that the consecutive seeds of one run's cases share it.
 void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensors,
                      std::uint64_t seed = 0);
 

@@ -37,4 +37,7 @@ struct Standings {
 /// winner, the newest of fmha-bench, else the fastest. It is a baseline only if all rows are.
 [[nodiscard]] const Result& headline(const Standings& standings);
 
+/// The same for each family on its own; one that also ran as a baseline has two.
+[[nodiscard]] std::vector<Result> family_headlines(const Standings& standings);
+
 }  // namespace fmha

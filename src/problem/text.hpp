@@ -23,4 +23,7 @@ namespace fmha {
 /// 16 hex digits that name a content (64-bit FNV-1a). It tells edits apart; it is no signature.
 [[nodiscard]] std::string content_hash(std::string_view text);
 
+/// The text as one word of a shell command.
+[[nodiscard]] std::string shell_word(const std::string& text);
+
 }  // namespace fmha

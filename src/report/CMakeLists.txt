@@ -1,6 +1,6 @@
 fmha_library(report
-  SOURCES data.cpp escape.cpp grid.cpp json.cpp report.cpp rows.cpp summary.cpp tables.cpp
-          wording.cpp
+  SOURCES data.cpp escape.cpp grid.cpp json.cpp race_summary.cpp report.cpp rows.cpp summary.cpp
+          tables.cpp wording.cpp
   PUBLIC fmha_problem
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json)
 

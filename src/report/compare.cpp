@@ -33,8 +33,13 @@ Pair judge(const Result& before, const Result& after, double threshold) {
   // With two, a table of 25 unchanged shapes would fail nearly half of the time.
   const double noise = 3 * std::hypot(relative_error(was), relative_error(now));
   const double bar = 1 + std::max(noise, threshold);
+  // With so much noise, two times may agree by luck.
+  constexpr double most_noise = 0.25;
+  const bool is_in_doubt =
+      std::max(ratio, 1 / ratio) > 1 + threshold || noise > std::max(threshold, most_noise);
   const Verdict verdict = ratio > bar       ? Verdict::slower
                           : ratio < 1 / bar ? Verdict::faster
+                          : is_in_doubt     ? Verdict::inconclusive
                                             : Verdict::same;
   return {before, after, verdict, ratio, noise};
 }
@@ -90,6 +95,10 @@ bool Comparison::has_regression() const {
   });
 }
 
+bool Comparison::leaves_doubt() const {
+  return unpaired > 0 || std::ranges::count(pairs, Verdict::inconclusive, &Pair::verdict) > 0;
+}
+
 Comparison compare_results(std::span<const Result> before, std::span<const Result> after,
                            double threshold) {
   std::vector<std::pair<Results, Results>> problems;
@@ -126,6 +135,7 @@ Comparison compare_results(std::span<const Result> before, std::span<const Resul
       add_pair(*unpaired.front(), *afters.front());
       continue;
     }
+    comparison.unpaired += static_cast<int>(unpaired.size() + afters.size());
     for (const Result* was : unpaired) warnings.add("only in the first", *was);
     for (const Result* now : afters) warnings.add("only in the second", *now);
   }

@@ -12,9 +12,10 @@
 namespace fmha {
 
 /// `broken`: it had a verified time before, and has none now. `fixed` is the reverse.
-enum class Verdict { same, faster, slower, broken, fixed };
-constexpr std::array<std::string_view, 5> names(Verdict) {
-  return {"same", "faster", "slower", "broken", "fixed"};
+/// `inconclusive`: the noise could hide a change.
+enum class Verdict { same, faster, slower, broken, fixed, inconclusive };
+constexpr std::array<std::string_view, 6> names(Verdict) {
+  return {"same", "faster", "slower", "broken", "fixed", "inconclusive"};
 }
 
 struct Pair {
@@ -29,8 +30,10 @@ struct Comparison {
   std::vector<Pair> pairs;
   std::vector<std::string> warnings;
   double threshold = 0;
+  int unpaired = 0;  ///< Results with no partner on the other side.
 
   [[nodiscard]] bool has_regression() const;
+  [[nodiscard]] bool leaves_doubt() const;
 };
 
 /// Each side has one result a contest. A time has changed if it did so by more than both the noise

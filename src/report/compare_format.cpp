@@ -73,6 +73,8 @@ std::string closing_line(const Comparison& comparison) {
       fmt::format("Of {} compared, {} slower and {} faster beyond the noise and {:g}%; {} broken",
                   pairs.size(), count(Verdict::slower), count(Verdict::faster),
                   100 * comparison.threshold, count(Verdict::broken));
+  if (const auto doubts = count(Verdict::inconclusive))
+    line += fmt::format("; {} inconclusive", doubts);
   double log_sum = 0;
   int timed = 0;
   for (const Pair& pair : pairs) {

@@ -1,5 +1,7 @@
 #include "report/data.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <set>
 
@@ -12,6 +14,7 @@ namespace {
 
 constexpr std::string_view speedup_name = "speedup";
 constexpr std::string_view baseline_name = "speedup_over";
+constexpr std::string_view ratio_name = "ratio";
 constexpr std::string_view match_name = "match";
 
 bool has_column(const Result& result, const Column& column) {
@@ -31,8 +34,29 @@ Fields row_fields(const Row& row) {
     fields.push_back({speedup_name, row.speedups.front().ratio});
     fields.push_back({baseline_name, row.speedups.front().baseline});
   }
+  if (row.ratio) fields.push_back({ratio_name, *row.ratio});
   if (!row.match.empty()) fields.push_back({match_name, std::string(row.match)});
   return fields;
+}
+
+/// With the row's race as its last field.
+std::string json_of(const Row& row) {
+  std::string text = json_object(row_fields(row));
+  if (row.race.empty()) return text;
+  std::vector<std::string> entries;
+  for (const Row& entry : row.race) {
+    const Result& best = *entry.result;
+    const auto cell = [](std::optional<double> value) { return value ? Cell(*value) : Cell(); };
+    entries.push_back(json_object({{"kernel", best.kernel},
+                                   {"config", best.config},
+                                   {"baseline", best.baseline},
+                                   {"status", std::string(name_of(best.status))},
+                                   {"reason", best.reason.empty() ? Cell() : Cell(best.reason)},
+                                   {"median_us", cell(race_time_us(best))},
+                                   {"ratio", cell(entry.ratio)},
+                                   {"faults", std::int64_t{entry.faults}}}));
+  }
+  return text.insert(text.size() - 1, fmt::format(", \"race\": [{}]", fmt::join(entries, ", ")));
 }
 
 Fields shape_fields(const Shape& shape) {
@@ -54,7 +78,7 @@ std::vector<std::string_view> csv_header(std::span<const Fields> rows) {
   }
   std::vector<std::string_view> names;
   for (const Column& column : result_columns()) names.push_back(column.name);
-  names.insert(names.end(), {speedup_name, baseline_name, match_name});
+  names.insert(names.end(), {speedup_name, baseline_name, ratio_name, match_name});
   std::erase_if(names, [&](std::string_view name) { return !present.contains(name); });
   return names;
 }
@@ -98,10 +122,15 @@ std::string shapes_as_data(std::span<const Shape> shapes, Format format) {
 }
 
 std::string results_as_data(std::span<const Row> rows, Format format) {
+  if (format == Format::json) {
+    std::vector<std::string> objects(rows.size());
+    std::ranges::transform(rows, objects.begin(), json_of);
+    return json_lines(objects);
+  }
   std::vector<Fields> table(rows.size());
   std::transform(rows.begin(), rows.end(), table.begin(), row_fields);
   const Result blank{.shape = blank_shape()};
-  return format == Format::json ? json_array(table) : as_csv(table, row_fields({&blank}));
+  return as_csv(table, row_fields({&blank}));
 }
 
 }  // namespace fmha::report

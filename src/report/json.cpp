@@ -25,11 +25,17 @@ std::string json_object(const Fields& fields) {
 }
 
 std::string json_array(std::span<const Fields> rows) {
+  std::vector<std::string> objects(rows.size());
+  std::ranges::transform(rows, objects.begin(), json_object);
+  return json_lines(objects);
+}
+
+std::string json_lines(std::span<const std::string> objects) {
   std::string text = "[";
-  for (const Fields& row : rows) {
-    text.append(&row == rows.data() ? "\n  " : ",\n  ").append(json_object(row));
+  for (const std::string& object : objects) {
+    text.append(&object == objects.data() ? "\n  " : ",\n  ").append(object);
   }
-  return text + (rows.empty() ? "]\n" : "\n]\n");
+  return text + (objects.empty() ? "]\n" : "\n]\n");
 }
 
 std::string json_text(const Cell& cell) {

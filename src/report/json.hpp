@@ -12,6 +12,7 @@ namespace fmha::report {
 
 /// An array with an object a line, which suits grep and diff.
 [[nodiscard]] std::string json_array(std::span<const Fields> rows);
+[[nodiscard]] std::string json_lines(std::span<const std::string> objects);
 
 /// A number that is not finite is null.
 [[nodiscard]] std::string json_text(const Cell& cell);

@@ -38,6 +38,19 @@ std::vector<Fields> table_rows(const Standings& standings) {
   return rows;
 }
 
+/// Each family's best; none where one ran alone.
+std::vector<Fields> race_rows(const Standings& standings) {
+  Outcome outcome;
+  for (Result& row : family_headlines(standings)) outcome.race.push_back({std::move(row)});
+  std::vector<Fields> rows;
+  for (const report::Row& row : report::race_of(outcome)) {
+    Fields& fields =
+        rows.emplace_back(fields_of(*row.result, {Part::label, Part::build, Part::outcome}));
+    if (row.ratio) fields.emplace_back(Field{"ratio", {}}).value = *row.ratio;
+  }
+  return rows;
+}
+
 /// A row and the count of those that it stands for.
 struct Point {
   const Result* result = nullptr;
@@ -106,8 +119,9 @@ void ReportPage::add(const Standings& standings) {
                                  {"series", series_of(any.shape.problem)},
                                  {"device", describe_device(any.device)},
                                  {"has_winner", !standings.winners.empty()}});
-  contests_.push_back(fmt::format(R"({{"about": {}, "rows": {}, "points": {}}})",
+  contests_.push_back(fmt::format(R"({{"about": {}, "rows": {}, "race": {}, "points": {}}})",
                                   report::json_object(contest), json_array(table_rows(standings)),
+                                  json_array(race_rows(standings)),
                                   json_array(heat_points(standings))));
 }
 
@@ -127,7 +141,8 @@ std::string ReportPage::html() const {
       "page.html", {{"STYLE", file("page.css")},
                     {"DATA", for_script(data)},
                     {"LIBRARY", file(chart_library)},
-                    {"SCRIPT", file("tables.js") + file("heat_maps.js") + file("charts.js")}});
+                    {"SCRIPT", file("tables.js") + file("races.js") + file("heat_maps.js") +
+                                   file("charts.js")}});
 }
 
 bool ReportPage::has_charts() { return report::template_file(chart_library).has_value(); }

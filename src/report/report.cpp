@@ -23,6 +23,10 @@ std::string format_results(std::span<const Result> results, Format format) {
   return format_rows(report::rows_of(results), format);
 }
 
+std::string format_outcomes(std::span<const Outcome> outcomes, Format format) {
+  return format_rows(report::rows_of(outcomes, !is_data(format)), format);
+}
+
 std::string format_match(const Result& result, std::string_view match, Format format) {
   const report::Row row{.result = &result, .match = match};
   return format_rows({&row, 1}, format);

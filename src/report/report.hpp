@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "problem/result.hpp"
+#include "problem/outcome.hpp"
 
 namespace fmha {
 
@@ -21,6 +21,14 @@ constexpr std::array<std::string_view, 4> names(Format) {
 
 /// A row a result. A baseline's row gives the row of the same problem before it a speed-up.
 [[nodiscard]] std::string format_results(std::span<const Result> results, Format format);
+
+/// For a person, a row for each family in each race. For a program, a row for each shape, which
+/// holds its race, and then those of its baselines. Where outcomes hold every point, those come
+/// instead of the families' or the shape's row.
+[[nodiscard]] std::string format_outcomes(std::span<const Outcome> outcomes, Format format);
+
+/// Closing lines for a person: how each family did over all the races. Empty if there was no race.
+[[nodiscard]] std::string format_race_summary(std::span<const Outcome> outcomes);
 
 /// The answer to a query, with its `match`: "exact" or "nearest".
 [[nodiscard]] std::string format_match(const Result& result, std::string_view match, Format format);

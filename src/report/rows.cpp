@@ -10,7 +10,7 @@ namespace {
 
 void compare_with(Row& row, const Result& baseline) {
   const Result& own = *row.result;
-  if (!own.timing || !baseline.timing || !is_timed(own) || !is_timed(baseline)) return;
+  if (!own.timing || !baseline.timing || !is_timed(own) || !race_time_us(baseline)) return;
   if (own.device != baseline.device || own.cache != baseline.cache || own.load != baseline.load) {
     return;
   }
@@ -20,7 +20,49 @@ void compare_with(Row& row, const Result& baseline) {
   row.speedups.insert(slower, {baseline.kernel, ratio});
 }
 
+Row row_in(const Outcome& outcome, const Result& result, int faults = 0) {
+  Row row{.result = &result, .faults = faults};
+  const std::optional<double> own_us = race_time_us(result);
+  for (const auto& [rival, rival_faults] : outcome.race) {
+    if (rival.baseline && !result.baseline) compare_with(row, rival);
+    const std::optional<double> rival_us = race_time_us(rival);
+    if (!own_us || !rival_us || outcome.race.size() < 2) continue;
+    row.ratio = std::max(row.ratio.value_or(0), *own_us / *rival_us);
+  }
+  return row;
+}
+
 }  // namespace
+
+std::vector<Row> race_of(const Outcome& outcome) {
+  std::vector<Row> rows;
+  for (const auto& [best, faults] : outcome.race) {
+    if (outcome.race.size() > 1) rows.push_back(row_in(outcome, best, faults));
+  }
+  return rows;
+}
+
+std::vector<Row> rows_of(std::span<const Outcome> outcomes, bool are_for_people) {
+  std::vector<Row> rows;
+  for (const Outcome& outcome : outcomes) {
+    for (const Result& point : outcome.rows) rows.push_back(row_in(outcome, point));
+    const bool has_families = !outcome.race.empty() && !outcome.race.front().best.baseline;
+    const bool shows_families = are_for_people && has_families && outcome.rows.empty();
+    if (outcome.rows.empty() && !shows_families) {
+      rows.emplace_back(row_in(outcome, outcome.best)).race = race_of(outcome);
+    }
+    for (const auto& [best, faults] : outcome.race) {
+      const auto is_own = [&, &row = best](const Result& point) {
+        return point.kernel == row.kernel;
+      };
+      const bool lacks_points =
+          are_for_people && !outcome.rows.empty() && std::ranges::none_of(outcome.rows, is_own);
+      if (shows_families || lacks_points || best.baseline)
+        rows.push_back(row_in(outcome, best, faults));
+    }
+  }
+  return rows;
+}
 
 bool is_timed(const Result& result) {
   return result.status == Status::ok && result.timing && result.timing->median_us > 0;

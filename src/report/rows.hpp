@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "problem/result.hpp"
+#include "problem/outcome.hpp"
 
 namespace fmha::report {
 
@@ -19,6 +19,9 @@ struct Row {
   const Result* result = nullptr;
   std::vector<Speedup> speedups;  ///< The fastest baseline first.
   std::string_view match;         ///< Empty unless the row answers a query.
+  std::optional<double> ratio;    ///< Its time over the fastest in its race, if it had rivals.
+  int faults = 0;                 ///< Of the family that it stands for.
+  std::vector<Row> race;
 };
 
 /// Whether the result has times that count.
@@ -26,5 +29,11 @@ struct Row {
 
 /// The rows point into `results`.
 [[nodiscard]] std::vector<Row> rows_of(std::span<const Result> results);
+
+/// As format_outcomes() describes them. They point into `outcomes`.
+[[nodiscard]] std::vector<Row> rows_of(std::span<const Outcome> outcomes, bool are_for_people);
+
+/// A row for each family in a race; none where one family ran alone.
+[[nodiscard]] std::vector<Row> race_of(const Outcome& outcome);
 
 }  // namespace fmha::report

@@ -33,7 +33,7 @@ Cells naming_cells(const Result& result) {
 }
 
 Cells timing_cells(const Result& result) {
-  if (!result.timing || !is_timed(result)) return Cells(9);
+  if (!result.timing || !race_time_us(result)) return Cells(9);
   const Timing& timing = *result.timing;
   return {figure(timing.min_us),   figure(timing.avg_us),       figure(timing.median_us),
           figure(timing.max_us),   figure(timing.stddev_us),    figure(tflops_of(result)),
@@ -51,28 +51,37 @@ std::string speedup_cell(const Row& row) {
   return row.speedups.empty() ? "" : fmt::format("{:.2f}x", row.speedups.front().ratio);
 }
 
-std::string note_of(const Result& result) {
+std::string ratio_cell(const Row& row) {
+  return row.ratio ? fmt::format("{:.2f}", *row.ratio) : "";
+}
+
+std::string note_of(const Row& row) {
+  const Result& result = *row.result;
   std::string note = result.status == Status::ok ? "" : std::string(name_of(result.status));
   const auto add = [&](const std::string& text) {
     if (!text.empty()) note.append(note.empty() ? "" : ": ").append(text);
   };
   add(result.reason);
+  if (row.faults > 0 && is_timed(result))
+    add(count_of(row.faults, "other config") + " wrong, crashed or hung");
   if (result.input_range == InputRange::narrow) add("narrow input range only");
   if (result.resources) add(result.resources->warning);
   return note;
 }
 
 Grid results_grid(std::span<const Row> rows) {
-  Grid grid{.headings = {"label", "shape", "kernel", "config", "match", "min us", "avg us",
-                         "median us", "max us", "stddev", "TFLOPS", "GB/s", "% peak", "% bandw.",
-                         "speed-up", "registers", "shared", "spills", "waves"},
-            .text_columns = 5};
+  Grid grid{
+      .headings = {"label",     "shape",  "kernel",    "config", "match",  "min us", "avg us",
+                   "median us", "max us", "stddev",    "TFLOPS", "GB/s",   "% peak", "% bandw.",
+                   "speed-up",  "ratio",  "registers", "shared", "spills", "waves"},
+      .text_columns = 5};
   for (const Row& row : rows) {
     const Result& result = *row.result;
-    grid.rows.push_back(
-        {naming_cells(result) + Cells{config_text(result.config), std::string(row.match)} +
-             timing_cells(result) + Cells{speedup_cell(row)} + resource_cells(result),
-         note_of(result)});
+    grid.rows.push_back({naming_cells(result) +
+                             Cells{config_text(result.config), std::string(row.match)} +
+                             timing_cells(result) + Cells{speedup_cell(row), ratio_cell(row)} +
+                             resource_cells(result),
+                         note_of(row)});
   }
   return grid;
 }

@@ -40,7 +40,7 @@ Families usable_families(const Task& task, const std::optional<std::string>& wan
   std::string known;
   std::string reasons;
   for (const auto& family : shipped_families()) {
-    if (family->is_baseline() || family->device_kind() != task.device.kind) continue;
+    if (family->is_baseline() || !family->runs_on(task.device.kind)) continue;
     if (!family->computes(task.problem.op)) continue;
     known += (known.empty() ? "" : ", ") + family->name();
     if (wanted && *wanted != family->name()) continue;

@@ -26,8 +26,7 @@ std::span<const Result> shipped_results() {
 
 Families able_families(const Task& task, Families families) {
   std::erase_if(families, [&](const auto& family) {
-    return family->is_baseline() || family->device_kind() != task.device.kind ||
-           family->unsupported(task);
+    return family->is_baseline() || !family->runs_on(task.device.kind) || family->unsupported(task);
   });
   if (families.empty()) throw std::invalid_argument("no kernel family supports the problem");
   return families;

@@ -80,6 +80,31 @@ void Candidate::fail(Status status, std::string reason) {
   is_unsaved = true;
 }
 
+Candidates pointers_to(std::vector<Candidate>& candidates) {
+  Candidates group;
+  for (Candidate& candidate : candidates) group.push_back(&candidate);
+  return group;
+}
+
+Candidate* most_telling(const Candidates& group) {
+  return *std::ranges::max_element(
+      group, {}, [](const Candidate* each) { return weight_of_failure(each->result.status); });
+}
+
+FamilyResult family_result(const Candidates& family, const Candidate* best) {
+  const auto faults = std::ranges::count_if(
+      family, [](const Candidate* each) { return is_fault(each->result.status); });
+  return {(best != nullptr ? best : most_telling(family))->result, static_cast<int>(faults)};
+}
+
+Result absent_row(const Shape& shape, const Conditions& conditions,
+                  const std::shared_ptr<const Family>& family) {
+  Result row = refusal_of(shape, conditions, {family})
+                   .value_or(empty_search_row(shape, conditions, {family}));
+  row.kernel = family->name();
+  return row;
+}
+
 Candidate make_candidate(const Shape& shape, const Conditions& conditions,
                          std::shared_ptr<const Family> family, const Config& config) {
   const Task task{shape.problem, conditions.device};

@@ -7,6 +7,7 @@
 
 #include "device/family.hpp"
 #include "input/space.hpp"
+#include "problem/outcome.hpp"
 #include "trial/conditions.hpp"
 #include "worker/compile_pool.hpp"
 
@@ -20,6 +21,7 @@ struct Candidate {
   bool is_unsaved = true;   ///< The database does not hold `result` as it is now.
   bool is_new = false;      ///< Timed in this run.
   bool is_family_best = false;
+  std::string miss;          ///< How a peer missed the tolerance. It is timed as if it were ok.
   bool was_doubted = false;  ///< Its time has had a warning.
 
   [[nodiscard]] bool is_ok() const { return result.status == Status::ok; }
@@ -30,6 +32,18 @@ struct Candidate {
 };
 
 using Candidates = std::vector<Candidate*>;
+
+[[nodiscard]] Candidates pointers_to(std::vector<Candidate>& candidates);
+
+/// The one whose row says most of why none of them has a time. There is one at least.
+[[nodiscard]] Candidate* most_telling(const Candidates& group);
+
+/// For a family's candidates, of which `best` has won; null if none has.
+[[nodiscard]] FamilyResult family_result(const Candidates& family, const Candidate* best);
+
+/// The row of a family that has no candidates for the shape.
+[[nodiscard]] Result absent_row(const Shape& shape, const Conditions& conditions,
+                                const std::shared_ptr<const Family>& family);
 
 /// The candidate for a config, completed: pending if it is feasible. The family supports the shape.
 [[nodiscard]] Candidate make_candidate(const Shape& shape, const Conditions& conditions,

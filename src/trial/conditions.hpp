@@ -18,6 +18,9 @@ struct Conditions {
   std::optional<double> peak_tflops;
   std::optional<Seconds> timeout;             ///< For one run of a kernel. Absent: by its work.
   std::optional<Clock::time_point> deadline;  ///< The end of the budget.
+  bool has_python = false;                    ///< Whether some kernel is Python's.
+
+  [[nodiscard]] bool is_late() const { return deadline && Clock::now() >= *deadline; }
 
   /// `peak`, with `peak_tflops` in the place of its own if that is given.
   [[nodiscard]] std::optional<Peak> with_given_peak(const std::optional<Peak>& peak) const {
@@ -40,7 +43,7 @@ template <typename Future>
 void wait_in_time(const Future& future, const Conditions& conditions) {
   if (!conditions.deadline) return future.wait();
   future.wait_until(*conditions.deadline);
-  if (Clock::now() >= *conditions.deadline) throw OutOfTime();
+  if (conditions.is_late()) throw OutOfTime();
 }
 
 }  // namespace fmha

@@ -4,7 +4,7 @@
 
 #include "measure/peak.hpp"
 #include "measure/statistics.hpp"
-#include "problem/keys.hpp"
+#include "trial/requests.hpp"
 #include "trial/wording.hpp"
 
 namespace fmha {
@@ -25,7 +25,7 @@ void TrialRunner::forget_worker_state() {
   witness_ = nullptr;
 }
 
-Seconds TrialRunner::timeout_for(const Request& request) const {
+Seconds TrialRunner::timeout_for(const Request& request, bool is_python) const {
   // Far slower than any kernel that works: 1 GFLOPS a unit, and 50 MB/s.
   const Problem& problem = reference_->problem();
   const Seconds generous(30 + 1e-9 * flops_of(problem) / conditions_.device.id.units +
@@ -33,16 +33,16 @@ Seconds TrialRunner::timeout_for(const Request& request) const {
   if (std::holds_alternative<request::Mount>(request)) return 4 * generous;
   const auto* run = std::get_if<request::Run>(&request);
   if (run != nullptr && run->step == Step::peak) return generous;
-  return conditions_.timeout.value_or(generous);
+  if (is_python && run == nullptr) return python_start;
+  const bool may_compile = is_python && run->step == Step::verify;
+  return conditions_.timeout.value_or(generous + (may_compile ? python_start : Seconds(0)));
 }
 
-Reply TrialRunner::ask(const Request& request) {
-  const auto is_late = [&] {
-    return conditions_.deadline && Clock::now() >= *conditions_.deadline;
-  };
+Reply TrialRunner::ask(const Request& request, bool is_python) {
+  const auto is_late = [&] { return conditions_.is_late(); };
   if (is_late()) throw OutOfTime();
   const bool needs_memory = std::holds_alternative<request::Mount>(request);
-  Reply reply = worker_.ask(request, timeout_for(request),
+  Reply reply = worker_.ask(request, timeout_for(request, is_python),
                             needs_memory ? reference_->descriptor() : -1, is_late);
   if (!worker_.is_running()) forget_worker_state();
   if (reply.status == Status::timeout && is_late()) throw OutOfTime();
@@ -50,37 +50,35 @@ Reply TrialRunner::ask(const Request& request) {
 }
 
 void TrialRunner::blame(Candidate& candidate, const Reply& reply) {
+  if (reply.status == Status::infeasible) return candidate.fail(reply.status, reply.reason);
   candidate.fail(reply.status, fmt::format("{}; reproduce with: {}", reply.reason,
                                            command_for(candidate, conditions_)));
   progress_.say(describe_outcome(candidate.result));
 }
 
 std::optional<Reply> TrialRunner::ask_for(Candidate& candidate, const Request& request) {
-  Reply reply = ask(request);
+  const bool is_python = candidate.family->is_python();
+  Reply reply = ask(request, is_python);
   if (reply.blames_witness && witness_ != nullptr && witness_ != &candidate) {
     // Those who agreed with the witness are in doubt again.
     for (const auto& [other, kernel] : kernels_) {
       other->result.coverage = std::min(other->result.coverage, Coverage::sampled);
     }
     blame(*std::exchange(witness_, nullptr), reply);
-    reply = ask(request);
+    reply = ask(request, is_python);
   }
   if (reply.blames_witness) witness_ = nullptr;
-  if (reply.status == Status::ok) return reply;
+  if (reply.status == Status::ok) {
+    if (!reply.reason.empty()) candidate.miss = reply.reason;
+    return reply;
+  }
   blame(candidate, reply);
   return std::nullopt;
 }
 
 bool TrialRunner::load(Candidate& candidate, const std::string& image) {
   if (!is_mounted_) {
-    const request::Mount mount{conditions_.device.kind,
-                               conditions_.device.index,
-                               problem_key(reference_->problem()),
-                               ReferenceData::case_names(reference_->problem(), conditions_.inputs),
-                               conditions_.cache,
-                               conditions_.load,
-                               conditions_.inputs.seed};
-    if (!ask_for(candidate, mount)) return false;
+    if (!ask_for(candidate, mount_request(reference_->problem(), conditions_))) return false;
     is_mounted_ = true;
   }
   if (!peak_) {
@@ -88,12 +86,11 @@ bool TrialRunner::load(Candidate& candidate, const std::string& image) {
     if (!reply) return false;
     peak_ = reply->peak;
   }
-  const auto [kernel, is_new] = kernels_.emplace(&candidate, kernels_.size());
-  return !is_new ||
-         ask_for(candidate,
-                 request::Load{kernel->second, candidate.result.kernel, candidate.result.config,
-                               image, candidate.family->user_file().value_or(UserFile{}),
-                               candidate.family->input_range()});
+  if (kernels_.contains(&candidate)) return true;
+  const auto kernel = static_cast<int>(kernels_.size());
+  if (!ask_for(candidate, load_request(candidate, image, kernel))) return false;
+  kernels_.emplace(&candidate, kernel);
+  return true;
 }
 
 bool TrialRunner::verify(Candidate& candidate) {
@@ -109,7 +106,12 @@ bool TrialRunner::verify(Candidate& candidate) {
   if (!reply) return false;
 
   Coverage coverage = Coverage::full;
-  if (!is_fully_checked(reference_->problem())) {
+  const Problem& problem = reference_->problem();
+  if (!is_fully_checked(problem) &&
+      (!candidate.miss.empty() ||
+       candidate.family->laid_out_for(problem, candidate.result.config) != problem)) {
+    coverage = Coverage::sampled;
+  } else if (!is_fully_checked(problem)) {
     if (witness_ == nullptr || witness_->has_failed()) {
       if (!run(candidate, Step::adopt_witness)) return false;
       witness_ = &candidate;

@@ -51,8 +51,8 @@ class TrialRunner {
   std::optional<Reply> run(Candidate& candidate, request::Step step);
   /// The reply if it is ok. Otherwise fails the candidate.
   std::optional<Reply> ask_for(Candidate& candidate, const Request& request);
-  Reply ask(const Request& request);
-  [[nodiscard]] Seconds timeout_for(const Request& request) const;
+  Reply ask(const Request& request, bool is_python = false);
+  [[nodiscard]] Seconds timeout_for(const Request& request, bool is_python = false) const;
   void blame(Candidate& candidate, const Reply& reply);
   void hold_to_peak(Candidate& candidate);
   void forget_worker_state();
@@ -60,7 +60,7 @@ class TrialRunner {
   const Conditions& conditions_;
   CompilePool& pool_;
   Progress& progress_;
-  WorkerClient worker_{"worker"};
+  WorkerClient worker_{"worker", conditions_.has_python};
   std::shared_ptr<const ReferenceData> reference_;
   std::optional<Peak> peak_;  ///< The device's own.
   bool has_warned_ = false;

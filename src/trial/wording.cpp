@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "problem/keys.hpp"
@@ -11,19 +10,6 @@
 #include "report/wording.hpp"
 
 namespace fmha {
-namespace {
-
-std::string shell_word(const std::string& text) {
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_-+=,./:").find(c) != std::string_view::npos;
-  };
-  if (std::all_of(text.begin(), text.end(), is_plain)) return text;
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
-}
-
-}  // namespace
 
 std::string describe_outcome(const Result& result) {
   std::string text = report::describe_problem(result.shape.problem) + ":";
@@ -50,12 +36,12 @@ std::string command_for(const Candidate& candidate, const Conditions& conditions
       fmt::format("fmha-bench --shape {} --device {}",
                   shell_word(problem_key(result.shape.problem)), name_of(conditions.device.kind));
   if (conditions.device.index > 0) command += fmt::format(":{}", conditions.device.index);
-  if (const std::optional<UserFile> file = candidate.family->user_file()) {
-    command += file->kind == UserFile::Kind::library ? " --lib " : " --kernel ";
-    command += shell_word(std::filesystem::absolute(file->path));
-  } else {
-    command += (result.baseline ? " --baseline " : " --kernel ") + shell_word(result.kernel);
-  }
+  const std::optional<UserFile> file = candidate.family->user_file();
+  const bool is_library = file && file->kind == UserFile::Kind::library;
+  command += result.baseline ? " --baseline " : is_library ? " --lib " : " --kernel ";
+  command += shell_word(file && !candidate.family->is_baseline()
+                            ? std::filesystem::absolute(file->path).string()
+                            : result.kernel);
   if (!result.baseline && !result.config.empty()) {
     command += " --config " + config_text(result.config);
   }

@@ -2,14 +2,16 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "problem/text.hpp"
 #include "report/wording.hpp"
 
 namespace fmha {
 
-std::vector<std::vector<Result>> compile_only(std::span<const Shape> shapes,
-                                              const Conditions& conditions, const Search& search,
-                                              Progress& progress) {
+std::vector<Outcome> compile_only(std::span<const Shape> shapes, const Conditions& conditions,
+                                  const Search& search, Progress& progress,
+                                  const std::function<void(const Candidate&)>& on_candidate) {
   CompilePool pool;
   std::vector<std::vector<Candidate>> candidates;
   for (const Shape& shape : shapes) {
@@ -20,24 +22,33 @@ std::vector<std::vector<Result>> compile_only(std::span<const Shape> shapes,
     progress.expect(1, static_cast<double>(candidates.back().size()));
   }
 
-  std::vector<std::vector<Result>> rows(shapes.size());
+  std::vector<Outcome> outcomes;
   for (std::size_t i = 0; i < shapes.size(); ++i) {
+    Outcome& outcome =
+        outcomes.emplace_back(Outcome{empty_search_row(shapes[i], conditions, search.families)});
+    std::map<std::string, Result> best_of_family;
     int compiled = 0;
     for (Candidate& candidate : candidates[i]) {
-      if (candidate.is_pending && compiled_image(candidate, conditions, pool)) {
+      const bool is_feasible = candidate.is_pending;
+      const bool is_compiled = is_feasible && compiled_image(candidate, conditions, pool);
+      if (is_feasible) on_candidate(candidate);
+      if (is_compiled) {
         candidate.result.status = Status::compiled;
         candidate.result.reason.clear();
+        best_of_family[candidate.result.kernel] = outcome.best = candidate.result;
         ++compiled;
       }
-      rows[i].push_back(candidate.result);
+      best_of_family.try_emplace(candidate.result.kernel, candidate.result);
+      outcome.rows.push_back(candidate.result);
       progress.advance(1);
     }
-    if (rows[i].empty()) rows[i] = {empty_search_row(shapes[i], conditions, search.families)};
+    for (const auto& [kernel, best] : best_of_family) outcome.race.push_back({best});
+    if (outcome.rows.empty()) outcome.rows = {outcome.best};
     progress.finish_shape(fmt::format("{}: compiled {} of {}",
                                       report::describe_problem(shapes[i].problem), compiled,
                                       count_of(std::ssize(candidates[i]), "config")));
   }
-  return rows;
+  return outcomes;
 }
 
 }  // namespace fmha

@@ -72,8 +72,14 @@ SearchState load_search_state(const Shape& shape, const Conditions& conditions,
   SearchState state{{conditions.device.id, shape.problem, conditions.cache, conditions.load},
                     refusal_of(shape, conditions, search.families)};
   state.device = conditions.device;
+  if (!state.refusal)
+    state.candidates = candidates_for(shape, conditions, search.families, search.space);
+  for (const auto& family : search.families) {
+    if (!search.are_named || std::ranges::count(state.candidates, family, &Candidate::family) > 0)
+      continue;
+    state.absent.push_back(absent_row(shape, conditions, family));
+  }
   if (state.refusal) return state;
-  state.candidates = candidates_for(shape, conditions, search.families, search.space);
   if (state.candidates.empty()) {
     state.refusal = empty_search_row(shape, conditions, search.families);
     return state;

@@ -10,7 +10,9 @@ struct Search {
   Families families;  ///< Of the device's kind, in the order that breaks ties.
   Space space;
   std::optional<FixedSampling> fixed;  ///< Absent: samples go where they matter.
-  bool force = false;                  ///< Measure again what the database holds.
+  Families baselines;
+  bool are_named = false;  ///< The user chose the families, so none is left out of a race.
+  bool force = false;      ///< Measure again what the database holds.
 };
 
 /// A shape's contest as the database leaves it.
@@ -21,6 +23,7 @@ struct SearchState {
   std::vector<Candidate> candidates;
   std::vector<Result> stored_winners;
   std::vector<Result> other_winners;  ///< Those of families that this search leaves out.
+  std::vector<Result> absent;         ///< Of the named families that have no candidates.
   DeviceInfo device;
 
   /// The candidates of each family.

@@ -32,17 +32,6 @@ void mark_family_best(Candidate* family_best, const Candidates& family) {
   for (Candidate* candidate : family) candidate->is_family_best = candidate == family_best;
 }
 
-/// The status of a shape's row when it has no winner: a wrong result says more than a misfit.
-const Result& most_telling(const std::vector<Result>& rows) {
-  constexpr std::array order{Status::wrong_result, Status::crashed, Status::timeout,
-                             Status::compile_error, Status::skipped};
-  const auto rank = [&](const Result& row) {
-    return std::find(order.begin(), order.end(), row.status);
-  };
-  return *std::min_element(rows.begin(), rows.end(),
-                           [&](const Result& a, const Result& b) { return rank(a) < rank(b); });
-}
-
 }  // namespace
 
 Candidates ShapeSearch::pending() {
@@ -132,7 +121,7 @@ Candidates ShapeSearch::choose_family_bests(TrialRunner& runner) {
   });
 }
 
-void ShapeSearch::decide(TrialRunner& runner) {
+void ShapeSearch::decide(TrialRunner& runner, const Candidates& baselines) {
   const Candidates verified =
       select(state_.candidates, [](const Candidate& candidate) { return candidate.is_ok(); });
   for (Candidate* candidate : verified) {
@@ -140,16 +129,17 @@ void ShapeSearch::decide(TrialRunner& runner) {
   }
   Progress& progress = runner.progress();
   for (bool is_done = false; !is_done;) {
-    const Candidates group =
-        progress.during(Phase::selecting, [&] { return choose_family_bests(runner); });
+    Candidates own = progress.during(Phase::selecting, [&] { return choose_family_bests(runner); });
+    if (!baselines.empty()) own = family_bests();
+    Candidates group = own;
+    group.insert(group.end(), baselines.begin(), baselines.end());
     // The samples that chose a winner are its luckiest, so none of them is kept.
     progress.during(Phase::winners, [&] {
       search_.fixed ? measure(runner, group, *search_.fixed)
                     : measure(runner, group, winner_rounds);
     });
     verify_again(runner, group);
-    is_done = std::all_of(group.begin(), group.end(),
-                          [](const Candidate* each) { return each->is_ok(); });
+    is_done = std::ranges::all_of(own, &Candidate::is_ok);
   }
 }
 
@@ -164,9 +154,14 @@ void ShapeSearch::save_changes(bool with_untried) {
 }
 
 Outcome ShapeSearch::conclude() {
+  Outcome outcome;
+  const auto add_absent = [&] {
+    for (const Result& row : state_.absent) outcome.race.push_back({row});
+  };
   if (state_.refusal) {
     store_.save({&*state_.refusal, 1});
-    return {*state_.refusal, {*state_.refusal}};
+    add_absent();
+    return {*state_.refusal, outcome.race, {*state_.refusal}};
   }
   for (const Candidates& family : state_.by_family()) {
     const auto leads = [](const Candidate* candidate) { return candidate->is_family_best; };
@@ -199,9 +194,13 @@ Outcome ShapeSearch::conclude() {
   }
   save_changes(true);
 
-  Outcome outcome;
   for (const Candidate& candidate : state_.candidates) outcome.rows.push_back(candidate.result);
-  outcome.best = best != nullptr ? best->result : most_telling(outcome.rows);
+  for (const Candidates& family : state_.by_family()) {
+    const auto leader = std::ranges::find_if(family, &Candidate::is_family_best);
+    outcome.race.push_back(family_result(family, leader != family.end() ? *leader : nullptr));
+  }
+  add_absent();
+  outcome.best = (best != nullptr ? best : most_telling(pointers_to(state_.candidates)))->result;
   return outcome;
 }
 

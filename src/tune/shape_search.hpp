@@ -5,12 +5,6 @@
 
 namespace fmha {
 
-/// What came of a shape.
-struct Outcome {
-  Result best;               ///< The winner, or else the failure that says most.
-  std::vector<Result> rows;  ///< Every point.
-};
-
 /// Takes one shape from what the database holds to its winners, and stores each result as it comes.
 class ShapeSearch {
  public:
@@ -29,8 +23,9 @@ class ShapeSearch {
 
   /// Verifies and samples a pending candidate.
   void try_candidate(TrialRunner& runner, Candidate& candidate);
-  /// Once none is pending: picks each family's winner, and measures those afresh.
-  void decide(TrialRunner& runner);
+  /// Once none is pending: picks each family's winner, and measures those afresh. With baselines,
+  /// all the winners are measured beside them.
+  void decide(TrialRunner& runner, const Candidates& baselines);
 
   /// Makes this row the outcome, and leaves the candidates untried.
   void refuse(Result row) { state_.refusal = std::move(row); }

@@ -4,6 +4,8 @@
 #include <map>
 
 #include "problem/keys.hpp"
+#include "trial/baselines.hpp"
+#include "trial/precompile.hpp"
 #include "trial/reference_prefetcher.hpp"
 #include "trial/wording.hpp"
 #include "trial/work.hpp"
@@ -39,15 +41,19 @@ class Sweep {
       std::erase_if(unanswered, [](const Item* item) { return item->has_answer; });
       look_ahead(items, false);
       for (auto at = unanswered.begin(); at != unanswered.end(); ++at) {
-        visit({at, unanswered.end()}, [&](ShapeSearch& search) { find_answer(search); });
+        ShapeSearch search = search_of(**at);
+        if (!search.is_settled())
+          visit({at, unanswered.end()}, search, [&] { find_answer(search); });
+        search.conclude();
       }
     } else {
       look_ahead(items, false);
     }
+    if (conditions_.has_python) precompile(items);
     for (auto at = items.begin(); at != items.end(); ++at) {
       double work_left = (*at)->needs_device ? work_of((*at)->shape->problem) : 0;
       Outcome& outcome = (*at)->outcome;
-      outcome = visit({at, items.end()}, [&](ShapeSearch& search) { try_all(search, work_left); });
+      outcome = tune({at, items.end()}, work_left);
       if (!keep_rows) outcome.rows = std::vector<Result>();
       services_.progress.advance(work_left);
       services_.progress.finish_shape(
@@ -62,36 +68,70 @@ class Sweep {
             services_.store};
   }
 
+  [[nodiscard]] Baselines baselines_of(const Item& item) const {
+    return {*item.shape, conditions_, search_.baselines, search_.space};
+  }
+
+  void precompile(const std::vector<Item*>& items) {
+    Precompiler precompiler(conditions_);
+    for (const Item* item : items) {
+      if (!item->needs_device) continue;
+      precompiler.add(search_of(*item).pending());
+      precompiler.add(baselines_of(*item).pending());
+    }
+    precompiler.run(services_.progress);
+  }
+
   /// Finds out what there is to do, and sets the compilers going. States are not kept: a large
   /// table would hold too many.
   void look_ahead(const std::vector<Item*>& items, bool first_config_only) {
     double work = 0;
     for (Item* item : items) {
       ShapeSearch search = search_of(*item);
-      item->needs_device = !search.is_settled();
-      item->has_answer = !item->needs_device || search.has_verified_candidate();
+      Baselines baselines = baselines_of(*item);
+      const Candidates others = baselines.pending();
+      const bool is_settled = search.is_settled();
+      item->needs_device = !is_settled || !others.empty();
+      item->has_answer = is_settled || search.has_verified_candidate();
       if (item->needs_device) work += work_of(item->shape->problem);
       Candidates group =
           first_config_only ? search.likeliest_first(conditions_.device) : search.pending();
       if (first_config_only && group.size() > 1) group.resize(1);
+      if (!first_config_only) group.insert(group.end(), others.begin(), others.end());
       for (const Candidate* candidate : group)
         start_compiling(*candidate, conditions_, services_.pool);
     }
     if (!first_config_only) services_.progress.expect(static_cast<int>(items.size()), work);
   }
 
-  /// Has `work` done on the first item's search, with its reference mounted.
-  template <typename Work>
-  Outcome visit(std::span<Item* const> items, const Work& work) {
+  /// Tunes the first item, and races it against the baselines.
+  Outcome tune(std::span<Item* const> items, double& work_left) {
     ShapeSearch search = search_of(*items.front());
-    if (is_out_of_time_ || search.is_settled()) return search.conclude();
+    Baselines baselines = baselines_of(*items.front());
+    if (!search.is_settled() || !baselines.pending().empty()) {
+      visit(items, search, [&] {
+        try_all(search, work_left);
+        search.decide(runner_, baselines.choose(runner_));
+      });
+    }
+    Outcome outcome = search.conclude();
+    for (const FamilyResult& baseline : baselines.results()) {
+      services_.store.save({&baseline.best, 1});
+      outcome.race.push_back(baseline);
+    }
+    return outcome;
+  }
+
+  /// Has `work` done on the first item's search, with its reference mounted.
+  void visit(std::span<Item* const> items, ShapeSearch& search, const std::function<void()>& work) {
+    if (is_out_of_time_) return;
     try {
       runner_.mount(services_.progress.during(
           Phase::reference, [&] { return references_.take(items.front()->shape->problem); }));
       const auto next = std::find_if(items.begin() + 1, items.end(),
                                      [](const Item* item) { return item->needs_device; });
       if (next != items.end()) references_.prepare((*next)->shape->problem);
-      work(search);
+      work();
     } catch (const OutOfTime&) {
       is_out_of_time_ = true;
       services_.progress.say("The budget is spent. Run the same command to go on.");
@@ -99,7 +139,6 @@ class Sweep {
       search.refuse(too_large_row(*items.front()->shape, conditions_, error.what()));
     }
     runner_.mount(nullptr);
-    return search.conclude();
   }
 
   void find_answer(ShapeSearch& search) {
@@ -117,7 +156,6 @@ class Sweep {
       services_.progress.advance(step);
       work_left -= step;
     }
-    search.decide(runner_);
   }
 
   const Conditions& conditions_;
@@ -150,6 +188,7 @@ std::vector<Outcome> sweep(std::span<const Shape> shapes, const Conditions& cond
   for (const Shape& shape : shapes) {
     Outcome& outcome = outcomes.emplace_back(by_problem.at(problem_key(shape.problem)).outcome);
     present(outcome.best, shape, conditions);
+    for (FamilyResult& family : outcome.race) present(family.best, shape, conditions);
     for (Result& row : outcome.rows) present(row, shape, conditions);
   }
   return outcomes;

@@ -86,7 +86,7 @@ std::optional<std::string> reason_of(const char* text) {
   return *text != '\0' ? text : "the library refuses, and gives no reason";
 }
 
-LibraryFacts facts_in(const fmha_plugin* plugin) {
+FileFacts facts_in(const fmha_plugin* plugin) {
   if (plugin == nullptr) throw InputError("fmha_plugin_describe() returned NULL");
   if (plugin->version < 1 || plugin->version > FMHA_PLUGIN_VERSION) {
     throw InputError(
@@ -97,7 +97,7 @@ LibraryFacts facts_in(const fmha_plugin* plugin) {
   if (plugin->launch == nullptr) throw InputError("its launch is NULL");
   const auto device = from_name<DeviceKind>(text_of(plugin->device));
   if (!device) throw InputError("its device must be \"cpu\", \"cuda\" or \"hip\"");
-  LibraryFacts facts{text_of(plugin->name), *device};
+  FileFacts facts{text_of(plugin->name), *device};
   if (const auto fault = fault_in_name(facts.name)) throw InputError(*fault);
   for (const auto& [name, values, count] : std::span(plugin->parameters, plugin->parameter_count)) {
     const std::size_t kept =
@@ -137,6 +137,7 @@ Library::Library(const UserFile& file) {
   }
   plugin_ = describe();
   facts_ = facts_in(plugin_);
+  facts_.version = file.version;
   if (void* const symbol = dlsym(handle, "fmha_plugin_input_range")) {
     const auto range = from_name<InputRange>(
         text_of(reinterpret_cast<decltype(&fmha_plugin_input_range)>(symbol)()));
@@ -145,8 +146,8 @@ Library::Library(const UserFile& file) {
   }
 }
 
-LibraryFacts Library::facts() const {
-  LibraryFacts facts = facts_;
+FileFacts Library::facts() const {
+  FileFacts facts = facts_;
   std::string piece(1 << 20, '\0');
   for (const std::string& path : files_) {
     std::ifstream file(path, std::ios::binary);

@@ -69,7 +69,7 @@ class ManifestFamily : public UserFamily {
         sources_(read_sources(manifest_)),
         hash_(content_hash(sources_.hash + manifest_.fingerprint)) {}
 
-  [[nodiscard]] DeviceKind device_kind() const override { return manifest_.device; }
+  [[nodiscard]] std::optional<DeviceKind> device_kind() const override { return manifest_.device; }
   [[nodiscard]] InputRange input_range() const override { return manifest_.input_range; }
   [[nodiscard]] std::string source_hash() const override { return hash_; }
   [[nodiscard]] std::string compiler() const override { return compiler_version(manifest_.device); }

@@ -95,13 +95,27 @@ class Gatherer {
 };
 
 /// A run-time compiler has no host headers, and has built in what kernels want from most of these.
-void add_stand_ins(std::vector<SourceFile>& files) {
-  files.push_back({"fmha_stand_in.cuh", std::string(user_header_files()[0].text)});
+void add_stand_ins(std::vector<SourceFile>& files, DeviceKind device) {
+  files.push_back({"fmha_stand_in.cuh", std::string(user_header_files()[0].text), true});
   constexpr std::string_view headers =
       "assert.h cassert cfloat climits cmath cstddef cstdint cstdio cstdlib float.h limits.h "
       "math.h stddef.h stdint.h stdio.h stdlib.h hip/hip_fp16.h hip/hip_runtime.h";
   for (const std::string_view name : split(headers, ' ')) {
-    files.push_back({std::string(name), "#include \"fmha_stand_in.cuh\"\n"});
+    files.push_back({std::string(name), "#include \"fmha_stand_in.cuh\"\n", true});
+  }
+  if (device != DeviceKind::cuda) return;
+  constexpr std::string_view in_libcudacxx =
+      "algorithm array bit concepts functional limits numbers numeric optional span tuple "
+      "type_traits utility";
+  for (const std::string_view name : split(in_libcudacxx, ' ')) {
+    // Before CUDA 13.1, the algorithms have only an internal header.
+    files.push_back(
+        {std::string(name),
+         fmt::format("#if __has_include(<cuda/std/__{0}_>) && !__has_include(<cuda/std/{0}>)\n"
+                     "#include <cuda/std/__{0}_>\n#else\n#include <cuda/std/{0}>\n#endif\n"
+                     "namespace std {{ using namespace ::cuda::std; }}\n",
+                     name),
+         true});
   }
 }
 
@@ -118,7 +132,7 @@ Sources read_sources(const Manifest& manifest) {
         fmt::format("{}: include: there is no folder {}", manifest.path, folder.string()));
   }
   Sources sources = Gatherer(manifest).gather();
-  add_stand_ins(sources.files);
+  add_stand_ins(sources.files, manifest.device);
   return sources;
 }
 

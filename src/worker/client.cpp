@@ -6,7 +6,7 @@ namespace fmha {
 
 Reply WorkerClient::ask(const Request& request, Seconds timeout, int attachment,
                         const std::function<bool()>& gives_up) {
-  ChildProcess& child = child_ ? *child_ : child_.emplace();
+  ChildProcess& child = child_ ? *child_ : child_.emplace(is_in_python_);
   child.channel().send(encode(request), attachment);
   Reply reply = await(child, timeout, gives_up);
   if (reply.spoiled_worker) child_.reset();

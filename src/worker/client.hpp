@@ -11,8 +11,10 @@ namespace fmha {
 /// next request starts another.
 class WorkerClient {
  public:
-  /// `role` names the process in reasons: "worker", "compiler".
-  explicit WorkerClient(std::string role) : role_(std::move(role)) {}
+  /// `role` names the process in reasons: "worker", "compiler". One in Python runs Python kernels
+  /// too.
+  explicit WorkerClient(std::string role, bool is_in_python = false)
+      : role_(std::move(role)), is_in_python_(is_in_python) {}
 
   /// The worker's reply, or one with the status `crashed` or `timeout` in its place. The timeout
   /// starts anew when the worker tells of progress. To give up counts as a timeout.
@@ -28,6 +30,7 @@ class WorkerClient {
                             const std::function<bool()>& gives_up);
 
   std::string role_;
+  bool is_in_python_;
   std::optional<ChildProcess> child_;
 };
 

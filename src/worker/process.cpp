@@ -1,5 +1,6 @@
 #include "worker/process.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <spawn.h>
@@ -14,6 +15,9 @@
 #include <csignal>
 #include <cstring>
 #include <system_error>
+#include <vector>
+
+#include "problem/error.hpp"
 
 namespace fmha {
 namespace {
@@ -41,6 +45,16 @@ bool transfer_all(std::size_t length, const Transfer& transfer) {
     done += moved;
   }
   return true;
+}
+
+std::vector<std::string> python_command() {
+  const char* const chosen = std::getenv("FMHA_PYTHON");
+  return {chosen != nullptr && *chosen != '\0' ? chosen : "python3",
+          "-u",
+          "-c",
+          "import sys; sys.path.insert(0, sys.argv[1]); import fmha_worker; fmha_worker.main()",
+          installed_file("share/fmha/fmha_worker").parent_path(),
+          installed_file("libexec/fmha-worker.so")};
 }
 
 }  // namespace
@@ -93,7 +107,8 @@ std::optional<Packet> Channel::receive() const {
   return packet;
 }
 
-ChildProcess::ChildProcess() {
+ChildProcess::ChildProcess(bool is_in_python) {
+  std::vector words = is_in_python ? python_command() : std::vector{std::string(child_name)};
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw std::system_error(errno, std::generic_category(), "cannot start a worker");
@@ -110,12 +125,18 @@ ChildProcess::ChildProcess() {
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-  std::string name(child_name);
-  const std::array<char*, 2> arguments{name.data(), nullptr};
-  const int error =
-      posix_spawn(&pid_, "/proc/self/exe", &actions, &attributes, arguments.data(), environ);
+  std::vector<char*> arguments(words.size() + 1);
+  std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  const int error = posix_spawnp(&pid_, is_in_python ? arguments[0] : "/proc/self/exe", &actions,
+                                 &attributes, arguments.data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
+  if (error != 0 && is_in_python) {
+    throw InputError(
+        fmt::format("it needs Python, and {} cannot be started: {}; install it, or set FMHA_PYTHON "
+                    "to a Python that has PyTorch",
+                    words[0], std::generic_category().message(error)));
+  }
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start a worker");
 }
 
@@ -129,8 +150,10 @@ std::string ChildProcess::end() {
   return fmt::format("was killed by signal {} ({})", WTERMSIG(status), strsignal(WTERMSIG(status)));
 }
 
-std::optional<Channel> channel_to_parent(int argc, char** argv) {
-  if (argc != 1 || argv[0] != child_name) return std::nullopt;
+bool is_child(int argc, char** argv) { return argc == 1 && argv[0] == child_name; }
+
+Channel channel_to_parent() {
+  fcntl(child_socket, F_SETFD, FD_CLOEXEC);
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   prctl(PR_SET_NAME, child_name.data());
   // A broken kernel may crash for each of its configs; cores would fill the disk.
@@ -138,6 +161,15 @@ std::optional<Channel> channel_to_parent(int argc, char** argv) {
   setrlimit(RLIMIT_CORE, &no_core);
   std::signal(SIGTTOU, SIG_IGN);
   return Channel(Descriptor(child_socket));
+}
+
+std::filesystem::path installed_file(const char* path) {
+  namespace fs = std::filesystem;
+  fs::path file = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / path;
+  if (!fs::exists(file)) {
+    throw InputError(file.string() + " is missing; build or install all of fmha-tune");
+  }
+  return file;
 }
 
 void lower_priority() {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -53,7 +54,9 @@ class Channel {
 /// killed with this object, and with the thread that made it, however that ends.
 class ChildProcess {
  public:
-  ChildProcess();
+  /// A worker in Python is `$FMHA_PYTHON`, which loads this program's code as a library. Throws
+  /// InputError if either is missing.
+  explicit ChildProcess(bool is_in_python);
   ChildProcess(const ChildProcess&) = delete;
   ChildProcess& operator=(const ChildProcess&) = delete;
   ~ChildProcess() { end(); }
@@ -68,8 +71,13 @@ class ChildProcess {
   Channel channel_{Descriptor()};
 };
 
-/// In a ChildProcess, the channel to its parent; else nothing.
-[[nodiscard]] std::optional<Channel> channel_to_parent(int argc, char** argv);
+/// Whether these are the arguments of this program as a ChildProcess.
+[[nodiscard]] bool is_child(int argc, char** argv);
+/// For a ChildProcess, at its start.
+[[nodiscard]] Channel channel_to_parent();
+
+/// A file that is installed with this program, by its path from the prefix.
+[[nodiscard]] std::filesystem::path installed_file(const char* path);
 
 /// Lets this thread, and those it starts, give way to the one that is measuring.
 void lower_priority();

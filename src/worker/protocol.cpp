@@ -6,7 +6,7 @@
 
 namespace fmha {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, name, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SourceFile, name, text, is_stand_in)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Program, files, options, target, entry)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UserFile, kind, path, version)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DeviceId, name, arch, units)
@@ -15,7 +15,8 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, shared_bytes, spill_byt
 
 namespace user {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, values)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LibraryFacts, name, device, parameters, hash, input_range)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileFacts, name, device, parameters, hash, input_range, compiler,
+                                   features, version)
 }  // namespace user
 
 inline void to_json(nlohmann::json& json, const Peak& peak) {
@@ -30,14 +31,17 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(CallCost, first_call_us, kernel_us, end_to_en
                                    tensor_map_hits, tensor_map_misses)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reply, status, reason, blames_witness, spoiled_worker, binary,
                                    resources, max_error, time_us, outputs, call_cost, peak,
-                                   clock_mhz, throttle, other_processes, library)
+                                   clock_mhz, throttle, other_processes, file)
 
 namespace request {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Compile, kind, program)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mount, kind, index, problem, cases, cache, load, seed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load, kernel, family, config, image, file, input_range)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DescribeLibrary, file)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AskLibrary, file, problem, device, index, has_config, config)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Load, kernel, family, config, image, file, input_range, problem,
+                                   is_peer)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Once, mount, load)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Precompile, kind, index, units, load)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DescribeFile, file)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AskFile, file, problem, kind, device, index, has_config, config)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Run, step, kernel)
 }  // namespace request
 

@@ -8,9 +8,13 @@
 #include <vector>
 
 #include "device/family.hpp"
-#include "user/library.hpp"
+#include "measure/clock.hpp"
+#include "user/kernel_file.hpp"
 
 namespace fmha {
+
+/// What Python gets to import a kernel's packages, and by default to compile it.
+constexpr Seconds python_start(180);
 
 namespace request {
 
@@ -38,16 +42,34 @@ struct Load {
   std::string image;
   UserFile file;  ///< With no path for a shipped family.
   InputRange input_range;
+  std::string problem;  ///< The mounted one, or the same in another layout.
+  bool is_peer;         ///< If it misses the tolerance, the reply says how and is ok all the same.
 };
 
-struct DescribeLibrary {
+/// Makes a single launch, on the first case. The memory is attached, as for Mount.
+struct Once {
+  Mount mount;
+  Load load;
+};
+
+/// Has a Python kernel compile what it needs, by a call that is neither checked nor timed.
+struct Precompile {
+  DeviceKind kind;
+  int index;
+  int units;
+  Load load;
+};
+
+struct DescribeFile {
   UserFile file;
 };
 
-/// Whether a library can run a problem, or a config for it. If not, the reply's reason says why.
-struct AskLibrary {
+/// Whether a library or a module can run a problem, or a config for it. If not, the reply's reason
+/// says why.
+struct AskFile {
   UserFile file;
   std::string problem;
+  DeviceKind kind;
   DeviceId device;
   int index;
   bool has_config;
@@ -75,8 +97,9 @@ struct Run {
 
 }  // namespace request
 
-using Request = std::variant<request::Compile, request::Mount, request::Load, request::Run,
-                             request::DescribeLibrary, request::AskLibrary>;
+using Request =
+    std::variant<request::Compile, request::Mount, request::Load, request::Run, request::Once,
+                 request::Precompile, request::DescribeFile, request::AskFile>;
 
 struct Reply {
   Status status = Status::ok;
@@ -95,7 +118,7 @@ struct Reply {
   int clock_mhz = 0;  ///< 0 if unknown.
   std::string throttle;
   int other_processes = 0;
-  user::LibraryFacts library;
+  user::FileFacts file;
 };
 
 [[nodiscard]] std::string encode(const Request& request);

@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <cstring>
 #include <system_error>
 
 #include "input/safetensors.hpp"
@@ -33,6 +35,23 @@ Pattern pattern_for(InputRange range) {
   throw NoMemory(
       "cannot get " + format_bytes(bytes) +
       " of host memory for its inputs and reference: " + std::generic_category().message(errno));
+}
+
+Descriptor make_memory(std::int64_t bytes) {
+  Descriptor memory(memfd_create("fmha-reference", MFD_CLOEXEC));
+  if (memory.get() < 0 || ftruncate(memory.get(), bytes) != 0) refuse_memory(bytes);
+  return memory;
+}
+
+/// Copies a tensor that has `row_bytes` a row into another order of its rows.
+void copy_rows(const TensorSpec& to_spec, void* to, const TensorSpec& from_spec, const void* from,
+               std::int64_t row_bytes) {
+  for (std::int64_t row = 0; row < to_spec.rows(); ++row) {
+    const auto [batch, head, position] = to_spec.place_of(row);
+    const std::int64_t source = from_spec.offset_of(batch, head, position) / to_spec.row_length();
+    std::memcpy(static_cast<char*>(to) + row * row_bytes,
+                static_cast<const char*>(from) + source * row_bytes, row_bytes);
+  }
 }
 
 void fill_expected(const Problem& problem, const Case& inputs, const std::stop_token& stop) {
@@ -99,11 +118,9 @@ ReferenceData::ReferenceData(Problem problem, const std::vector<std::string>& na
 ReferenceData ReferenceData::compute(const Problem& problem, const InputSource& source,
                                      const std::stop_token& stop) try {
   const std::vector<std::string> names = case_names(problem, source);
-  const std::int64_t bytes = std::ssize(names) * case_bytes(problem);
-  Descriptor memory(memfd_create("fmha-reference", MFD_CLOEXEC));
-  if (memory.get() < 0 || ftruncate(memory.get(), bytes) != 0) refuse_memory(bytes);
-  ReferenceData reference(problem, names, std::move(memory), MAP_SHARED);
-  std::uint64_t seed = source.seed;
+  ReferenceData reference(problem, names, make_memory(std::ssize(names) * case_bytes(problem)),
+                          MAP_SHARED);
+  std::uint64_t seed = std::rotl(source.seed, 32) & ~std::uint64_t{0xff};
   for (const Case& each : reference.cases_) {
     if (stop.stop_requested()) break;
     if (source.file) {
@@ -119,6 +136,29 @@ ReferenceData ReferenceData::compute(const Problem& problem, const InputSource& 
   return reference;
 } catch (const std::bad_alloc&) {
   throw NoMemory("the host ran out of memory while computing its reference");
+}
+
+ReferenceData ReferenceData::laid_out_as(const Problem& problem) const {
+  std::vector<std::string> names(cases_.size());
+  std::ranges::transform(cases_, names.begin(), &Case::name);
+  ReferenceData other(problem, names, make_memory(std::ssize(names) * case_bytes(problem)),
+                      MAP_SHARED);
+  const std::vector<TensorSpec> to = tensors_of(problem);
+  const std::vector<TensorSpec> from = tensors_of(problem_);
+  for (std::size_t c = 0; c < cases_.size(); ++c) {
+    for (std::size_t i = 0, output = 0; i < to.size(); ++i) {
+      if (to[i].role == Role::input) {
+        copy_rows(to[i], other.cases_[c].tensors[i], from[i], cases_[c].tensors[i],
+                  to[i].bytes() / to[i].rows());
+        continue;
+      }
+      const Expected& own = cases_[c].expected[output];
+      const Expected& copy = other.cases_[c].expected[output++];
+      copy_rows(to[i], copy.values, from[i], own.values, to[i].row_length() * sizeof(float));
+      copy_rows(to[i], copy.tolerance, from[i], own.tolerance, sizeof(float));
+    }
+  }
+  return other;
 }
 
 ReferenceData ReferenceData::view(const Problem& problem, const std::vector<std::string>& names,

@@ -35,6 +35,9 @@ class ReferenceData {
   [[nodiscard]] static ReferenceData view(const Problem& problem,
                                           const std::vector<std::string>& names, Descriptor memory);
 
+  /// The same values, for a problem that differs in its layout alone.
+  [[nodiscard]] ReferenceData laid_out_as(const Problem& problem) const;
+
   [[nodiscard]] static std::vector<std::string> case_names(const Problem& problem,
                                                            const InputSource& source);
   [[nodiscard]] static std::int64_t case_bytes(const Problem& problem);

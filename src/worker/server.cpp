@@ -4,36 +4,23 @@
 #include <map>
 
 #include "device/backends.hpp"
-#include "measure/measurer.hpp"
+#include "device/failure.hpp"
+#include "measure/once.hpp"
 #include "measure/peak.hpp"
 #include "problem/keys.hpp"
 #include "user/launch.hpp"
-#include "worker/protocol.hpp"
-#include "worker/reference_data.hpp"
+#include "user/library.hpp"
+#include "worker/mounted.hpp"
 
 namespace fmha {
 namespace {
 
 using request::Step;
 
-/// A problem on the device, with the kernels loaded for it.
-struct Mounted {
-  Mounted(Device& device, const request::Mount& wanted, Descriptor memory,
-          std::function<void()> on_run)
-      : reference(ReferenceData::view(parse_problem_key(wanted.problem), wanted.cases,
-                                      std::move(memory))),
-        measurer(device, reference.problem(), reference.cases(), wanted.cache, wanted.load,
-                 wanted.seed, std::move(on_run)) {}
-
-  ReferenceData reference;
-  Measurer measurer;
-  std::map<int, request::Load> recipes;
-  std::map<int, LoadedKernel> kernels;
-};
-
 class Worker {
  public:
-  Worker(const Channel& parent, const Families& families) : parent_(parent), families_(families) {}
+  Worker(const Channel& parent, const Families& families, std::optional<user::Interpreter> python)
+      : parent_(parent), families_(families), python_(python) {}
 
   Reply answer(Packet packet) {
     last_word_ = Clock::now();
@@ -44,21 +31,28 @@ class Worker {
     } catch (const CompileError& error) {
       return {Status::compile_error, error.what()};
     } catch (const WrongWitness& error) {
-      mounted_->measurer.forget_witness();
+      mounted_->forget_witness();
       return {.status = Status::wrong_result, .reason = error.what(), .blames_witness = true};
     } catch (const StrayWrite& error) {
       return {.status = Status::wrong_result, .reason = error.what(), .spoiled_worker = true};
     } catch (const WrongResult& error) {
-      // A library may have left work running on a thread or a stream of its own.
-      return {.status = Status::wrong_result,
-              .reason = error.what(),
-              .spoiled_worker = !libraries_.empty()};
+      return {
+          .status = Status::wrong_result, .reason = error.what(), .spoiled_worker = !is_quiet()};
+    } catch (const KernelFailure& failure) {
+      const bool has_run =
+          failure.status == Status::wrong_result || failure.status == Status::crashed;
+      return {.status = failure.status,
+              .reason = failure.what(),
+              .spoiled_worker = failure.is_fatal || (has_run && !is_quiet())};
     } catch (const std::exception& error) {
       return {.status = Status::crashed, .reason = error.what(), .spoiled_worker = true};
     }
   }
 
  private:
+  /// A user's code may have left work running on a thread or a stream of its own.
+  [[nodiscard]] bool is_quiet() const { return !has_library_ && (!python_ || python_->is_quiet()); }
+
   static Reply handle(const request::Compile& wanted) {
     lower_priority();
     Reply reply{.binary = compile_for(wanted.kind, wanted.program)};
@@ -76,6 +70,7 @@ class Worker {
 
   Reply handle(const request::Mount& wanted) {
     mounted_.reset();
+    problems_.clear();
     if (!device_) device_ = open_device(wanted.kind, wanted.index);
     mounted_ = std::make_unique<Mounted>(*device_, wanted, std::move(attachment_),
                                          [this] { tell_of_progress(); });
@@ -83,50 +78,57 @@ class Worker {
   }
 
   Reply handle(const request::Load& wanted) {
-    mounted_->recipes.emplace(wanted.kernel, wanted);
-    mounted_->kernels.try_emplace(wanted.kernel, *device_, load(wanted)).first->second.input_range =
-        wanted.input_range;
+    mounted_->add(wanted, [this, wanted] { return load(wanted); });
     return {};
   }
 
-  static Reply handle(const request::DescribeLibrary& wanted) {
-    return {.library = user::Library(wanted.file).facts()};
+  Reply handle(const request::Once& wanted) {
+    const request::Mount& mount = wanted.mount;
+    device_ = open_device(mount.kind, mount.index);
+    const auto data =
+        ReferenceData::view(parse_problem_key(mount.problem), mount.cases, std::move(attachment_));
+    return {.outputs = launch_once(*device_, *load(wanted.load), data.problem(), data.cases()[0])};
   }
 
-  Reply handle(const request::AskLibrary& wanted) {
+  Reply handle(const request::Precompile& wanted) {
+    const Problem problem = parse_problem_key(wanted.load.problem);
+    const DeviceInfo device{
+        .kind = wanted.kind, .index = wanted.index, .id = {.units = wanted.units}};
+    module_in(wanted.load.file).compile({problem, device}, wanted.load.config);
+    return {};
+  }
+
+  Reply handle(const request::DescribeFile& wanted) {
+    return {.file = file_in(wanted.file).facts()};
+  }
+
+  Reply handle(const request::AskFile& wanted) {
     const Problem problem = parse_problem_key(wanted.problem);
-    const DeviceInfo device{.index = wanted.index, .id = wanted.device};
-    const user::Library& library = library_in(wanted.file);
+    const DeviceInfo device{.kind = wanted.kind, .index = wanted.index, .id = wanted.device};
+    const user::KernelFile& file = file_in(wanted.file);
     const std::optional<std::string> reason =
-        wanted.has_config ? library.infeasible({problem, device}, wanted.config)
-                          : library.unsupported({problem, device});
+        wanted.has_config ? file.infeasible({problem, device}, wanted.config)
+                          : file.unsupported({problem, device});
     return reason ? Reply{Status::unsupported, *reason} : Reply{};
   }
 
-  const user::Library& library_in(const UserFile& file) {
-    return libraries_.try_emplace(file.path, file).first->second;
+  [[nodiscard]] user::PythonModule module_in(const UserFile& file) const {
+    if (!python_) throw std::logic_error("a Python kernel needs a worker in Python");
+    return {*python_, file};
+  }
+
+  const user::KernelFile& file_in(const UserFile& file) {
+    std::unique_ptr<user::KernelFile>& known = files_[file.path];
+    if (known) return *known;
+    if (file.kind == UserFile::Kind::python) {
+      return *(known = std::make_unique<user::PythonModule>(module_in(file)));
+    }
+    has_library_ = true;
+    return *(known = std::make_unique<user::Library>(file));
   }
 
   Reply handle(const request::Run& wanted) {
-    constexpr int calls_for_cost = 21;
-    Measurer& measurer = mounted_->measurer;
-    const auto kernel = [&]() -> LoadedKernel& { return mounted_->kernels.at(wanted.kernel); };
-    const auto reload = [&] { return load(mounted_->recipes.at(wanted.kernel)); };
     switch (wanted.step) {
-      case Step::verify:
-        return {.max_error = measurer.verify(kernel(), true)};
-      case Step::adopt_witness:
-        measurer.adopt_witness(kernel());
-        break;
-      case Step::warm_up:
-        measurer.warm_up(kernel());
-        break;
-      case Step::sample:
-        return {.time_us = measurer.sample_us(kernel())};
-      case Step::outputs:
-        return {.outputs = measurer.outputs(kernel())};
-      case Step::call_cost:
-        return {.call_cost = measurer.call_cost(reload, calls_for_cost)};
       case Step::peak:
         return {.peak = peak_of(*device_)};
       case Step::inspect: {
@@ -137,15 +139,19 @@ class Worker {
       }
       case Step::unmount:
         mounted_.reset();
-        break;
+        return {};
+      default:
+        return mounted_->run(wanted);
     }
-    return {};
   }
 
   [[nodiscard]] std::unique_ptr<Kernel> load(const request::Load& wanted) {
-    const Task task{mounted_->reference.problem(), device_->info()};
+    // Kernels may refer to their task's problem.
+    const Problem& problem =
+        problems_.try_emplace(wanted.problem, parse_problem_key(wanted.problem)).first->second;
+    const Task task{problem, device_->info()};
     const auto& [kind, path, version] = wanted.file;
-    if (kind == UserFile::Kind::library) return library_in(wanted.file).load(task, wanted.config);
+    if (kind != UserFile::Kind::manifest) return file_in(wanted.file).load(task, wanted.config);
     if (!path.empty()) {
       return load_kernel(user::parse_manifest(path, version), task, wanted.config, wanted.image);
     }
@@ -159,7 +165,10 @@ class Worker {
   const Channel& parent_;
   Clock::time_point last_word_;
   const Families& families_;
-  std::map<std::string, user::Library> libraries_;
+  std::optional<user::Interpreter> python_;
+  std::map<std::string, std::unique_ptr<user::KernelFile>> files_;
+  bool has_library_ = false;
+  std::map<std::string, Problem> problems_;
   Descriptor attachment_;
   std::unique_ptr<Device> device_;
   std::unique_ptr<Mounted> mounted_;
@@ -167,8 +176,9 @@ class Worker {
 
 }  // namespace
 
-void serve(const Channel& parent, const Families& families) {
-  Worker worker(parent, families);
+void serve(const Channel& parent, const Families& families,
+           const std::optional<user::Interpreter>& python) {
+  Worker worker(parent, families, python);
   while (std::optional<Packet> packet = parent.receive()) {
     parent.send(encode(worker.answer(*std::move(packet))));
   }

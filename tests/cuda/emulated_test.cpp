@@ -115,7 +115,7 @@ TEST_P(Mutated, KernelFails) {
 
   int edits = 0;
   const std::string failure = trial.failure_of(*family, config, [&](Program& program) {
-    for (auto& [name, text] : program.files) {
+    for (auto& [name, text, is_stand_in] : program.files) {
       std::size_t at = name == mutation.file ? text.find(mutation.right) : std::string::npos;
       for (; at != std::string::npos; at = text.find(mutation.right, at + mutation.wrong.size())) {
         text.replace(at, mutation.right.size(), mutation.wrong);

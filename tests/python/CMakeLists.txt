@@ -14,11 +14,13 @@ if(NOT Python3_FOUND OR lacks_packages)
   return()
 endif()
 
-function(fmha_pytest label selection)
-  add_test(NAME Python.${label} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-           COMMAND ${Python3_EXECUTABLE} -m pytest -q -p no:cacheprovider -m "${selection}")
-  set_tests_properties(Python.${label} PROPERTIES LABELS ${label} TIMEOUT 600
-                       ENVIRONMENT FMHA_LIBRARY=$<TARGET_FILE:fmha_attention>)
+function(fmha_pytest name label selection)
+  add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND ${Python3_EXECUTABLE} -m pytest -q -p no:cacheprovider -m "${selection}" ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 600 ENVIRONMENT
+    "FMHA_BUILD_DIR=${PROJECT_BINARY_DIR};FMHA_LIBRARY=$<TARGET_FILE:fmha_attention>")
 endfunction()
-fmha_pytest(host "not gpu")
-fmha_pytest(gpu "gpu")
+fmha_pytest(Python.host host "not gpu" tests/python)
+fmha_pytest(Python.gpu gpu "gpu")
+fmha_pytest(Python.kernels host "not gpu" tests/python_kernels/test_kernels.py)
+fmha_pytest(Python.peers host "not gpu" tests/python_kernels/test_peers.py)

@@ -18,7 +18,7 @@ class TiledFamily : public Family {
         name_(std::move(name)) {}
 
   std::string name() const override { return name_; }
-  DeviceKind device_kind() const override { return DeviceKind::cpu; }
+  std::optional<DeviceKind> device_kind() const override { return DeviceKind::cpu; }
   bool is_baseline() const override { return name_ == "vendor"; }
   std::string source_hash() const override { return "now"; }
   std::string compiler() const override { return "cc"; }

@@ -151,6 +151,16 @@ TEST_F(CompareTest, ASlowdownMustExceedBothTheThresholdAndTheNoise) {
   EXPECT_THAT(out, HasSubstr("16.8%"));
 }
 
+TEST_F(CompareTest, NoiseThatCouldHideAChangeIsInconclusiveAndFailsAStrictRun) {
+  for (const double median_us : {82.5, 50.0}) {
+    const Result noisy = with(tuned(64), &Result::timing, Timing{20, 40, 90, median_us, 400, 86});
+    EXPECT_EQ(compare(noisy), 0);
+    EXPECT_THAT(out, HasSubstr("1 inconclusive"));
+    EXPECT_EQ(compare(noisy, "--strict"), 1);
+  }
+  EXPECT_EQ(compare(tuned(64, 51), "--strict"), 0);
+}
+
 TEST_F(CompareTest, AShapeThatNoLongerVerifiesIsARegression) {
   EXPECT_EQ(compare(failed(tuned(64))), 1);
   EXPECT_THAT(out, AllOf(HasSubstr("broken"), HasSubstr("is nan")));

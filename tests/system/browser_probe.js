@@ -13,11 +13,12 @@
   const seen = [
     `title: ${document.title}`,
     `markup: ${document.querySelectorAll("img, i").length}`,
-    `labels as text: ${texts("td, summary").filter((text) => text.includes("script><img")).length}`,
+    `labels as text: ${texts("#results td, summary").filter((text) => text.includes("script><img")).length}`,
     `requests: ${performance.getEntriesByType("resource").length}`,
     `up: ${sortBy("Median µs")}`,
     `down: ${sortBy("Median µs")}`,
     `speed-ups: ${sortBy("Speed-up").trim()}`,
+    `race: ${texts("#races td:last-child, #races td.number").filter(Boolean).slice(0, 6).join(" ")}`,
     `drawn: ${[...document.querySelectorAll("canvas")].map(isDrawn)}`,
     `roofline: ${points("roofline").filter((p) => p.row.label === "prefill").map((p) => [p.x, Math.round(p.y)]).join(" ")}`,
     `lengths: ${points("lengths").map((p) => p.x).sort()}`,

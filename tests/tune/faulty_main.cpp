@@ -89,7 +89,7 @@ class FaultyFamily : public Family {
         is_baseline_(is_baseline) {}
 
   [[nodiscard]] std::string name() const override { return name_; }
-  [[nodiscard]] DeviceKind device_kind() const override { return DeviceKind::cpu; }
+  [[nodiscard]] std::optional<DeviceKind> device_kind() const override { return DeviceKind::cpu; }
   [[nodiscard]] bool is_baseline() const override { return is_baseline_; }
   [[nodiscard]] std::string compiler() const override { return "none"; }
   [[nodiscard]] std::string source_hash() const override {

@@ -166,6 +166,43 @@ TEST_F(Manifest, ExamplesCompileAndErrorsNameTheUsersFileAndLine) {
   EXPECT_TRUE(has(broken.reason, "argument 9 is a double"));
 }
 
+TEST_F(Manifest, StandardHeadersWorkAndTheFiguresAreThoseOfTheEntry) {
+  if (!can_compile(DeviceKind::cuda) || user::toolkit_options(DeviceKind::cuda).empty()) {
+    GTEST_SKIP() << "the examples need a CUDA toolkit's headers";
+  }
+  const Resources alone = compile(plain).resources.value();
+  edit("kernel/attention.cu", "#include \"row.cuh\"", R"(
+    #include <algorithm>
+    #include <array>
+    #include <bit>
+    #include <limits>
+    #include <type_traits>
+    #include <utility>
+    #include "row.cuh"
+    static_assert(std::is_same_v<std::remove_const_t<const int>, int> && std::bit_width(8U) == 4);
+    static_assert(std::min(std::pair{1, 2}.second, std::array{3}[0]) < std::numeric_limits<int>::max());
+    __global__ void a_helper(int* x) { *x = std::exchange(x[1], std::move(x[2])); })");
+  scratch.write("kernel/attention.cu",
+                scratch.read("kernel/attention.cu") + "__global__ void z_helper() {}");
+  EXPECT_EQ(compile(plain, " --arch sm_90 --dump kept").resources, alone) << out;
+  EXPECT_EQ(run("grep -l a_helper kept/*/kernel.ptx"), 0);
+}
+
+TEST_F(Manifest, ASourceWithHostCodeIsBuiltByNvcc) {
+  if (!can_compile(DeviceKind::cuda) || run("PATH=$PATH:/usr/local/cuda/bin nvcc --version") != 0) {
+    GTEST_SKIP() << "there is no nvcc";
+  }
+  edit("kernel/attention.cu", "#include \"row.cuh\"", R"(#include <iostream>
+    #include "row.cuh"
+    void greet() { std::cout << "hello"; })");
+  const Result built = compile(plain);
+  EXPECT_EQ(built.status, Status::compiled) << built.reason;
+  EXPECT_TRUE(has(built.resources.value().warning, "built by nvcc"));
+  EXPECT_GT(built.resources.value().registers, 16);
+  edit("kernel/row.cuh", "float sum = 0;", "float sum = nought;");
+  EXPECT_TRUE(has(compile(plain).reason, "row.cuh(15): error"));
+}
+
 TEST_F(Manifest, AHipKernelCompiles) {
   if (!can_compile(DeviceKind::hip)) GTEST_SKIP() << "there is no hipRTC";
   scratch.write("copy.hip", R"(#include <hip/hip_runtime.h>

@@ -19,6 +19,7 @@ enum AttributeType : int {
   type_int64 = 3,
   type_pointer = 6,
   type_heuristic = 8,
+  type_knob = 9,
   type_pointwise = 14,
   type_descriptor = 15,
   type_reduction = 18,
@@ -179,6 +180,34 @@ std::vector<Descriptor> Descriptor::descriptors(Attribute attribute, Kind kind) 
         "reading cuDNN descriptors");
   found.erase(found.begin() + count, found.end());
   return found;
+}
+
+std::vector<std::int64_t> Descriptor::settings() const {
+  const auto read = [](const Descriptor& from, Attribute attribute, int type, std::int64_t most,
+                       void* to) {
+    std::int64_t count = 0;
+    check(api().get(from.state_->raw.get(), attribute, type, most, &count, to),
+          "reading a cuDNN engine's settings");
+    return count;
+  };
+  const Descriptor engine(Kind::engine);
+  void* raw_engine = engine.state_->raw.get();
+  read(*this, Attribute::config_engine, type_descriptor, 1, static_cast<void*>(&raw_engine));
+  std::vector settings{engine.number(Attribute::engine_index)};
+
+  constexpr int most_knobs = 64;
+  std::vector<Descriptor> knobs;
+  std::vector<void*> raws;
+  while (std::ssize(raws) < most_knobs)
+    raws.push_back(knobs.emplace_back(Kind::knob).state_->raw.get());
+  const std::int64_t count = read(*this, Attribute::config_knobs, type_descriptor, most_knobs,
+                                  static_cast<void*>(raws.data()));
+  for (const Descriptor& knob : std::span(knobs).first(count)) {
+    int kind = 0;
+    read(knob, Attribute::knob_kind, type_knob, 1, &kind);
+    settings.insert(settings.end(), {kind, knob.number(Attribute::knob_value)});
+  }
+  return settings;
 }
 
 void Descriptor::execute(const Handle& handle, const Descriptor& variant_pack, void* stream) const {

@@ -13,9 +13,11 @@ namespace fmha::cudnn {
 
 enum class Kind : int {
   pointwise = 0,
+  engine = 2,
   engine_config = 3,
   heuristic = 4,
   plan = 5,
+  knob = 7,
   pointwise_operation = 13,
   graph = 15,
   variant_pack = 16,
@@ -33,9 +35,13 @@ enum class Attribute : int {
   heuristic_mode = 200,
   heuristic_graph = 201,
   heuristic_results = 202,
+  config_engine = 300,
+  config_knobs = 302,
   plan_handle = 400,
   plan_engine_config = 401,
   plan_workspace_bytes = 402,
+  knob_kind = 600,
+  knob_value = 601,
   pointwise_descriptor = 750,
   pointwise_x = 751,
   pointwise_b = 752,
@@ -53,6 +59,7 @@ enum class Attribute : int {
   pack_ids = 1000,
   pack_pointers = 1001,
   pack_workspace = 1003,
+  engine_index = 1301,
   matmul_precision = 1500,
   matmul_a = 1520,
   matmul_b = 1521,
@@ -67,14 +74,16 @@ enum class Attribute : int {
 
 enum class DataType : int { fp32 = 0, fp16 = 2, int32 = 4, bf16 = 9, boolean = 11 };
 enum class Reduction : int { add = 0, max = 3 };
-enum class Heuristic : int { a = 3 };
+enum class Heuristic : int { b = 1, fallback = 2, a = 3 };
 enum class Pointwise : int {
   add = 0,
   multiply = 1,
+  max = 3,
   divide = 6,
   subtract = 9,
   exp = 13,
   log = 15,
+  greater = 302,
   greater_or_equal = 303,
   index = 501,
   select = 601,
@@ -116,6 +125,9 @@ class Descriptor {
 
   [[nodiscard]] std::int64_t number(Attribute attribute) const;
   [[nodiscard]] std::vector<Descriptor> descriptors(Attribute attribute, Kind kind) const;
+
+  /// For an engine config: its engine, and each knob with its value.
+  [[nodiscard]] std::vector<std::int64_t> settings() const;
 
   /// For a plan: queues it on the stream.
   void execute(const Handle& handle, const Descriptor& variant_pack, void* stream) const;

@@ -2,16 +2,13 @@
 
 #include <algorithm>
 
-#include "device/cuda/driver.hpp"
-#include "device/cuda/graph_batch.hpp"
+#include "device/failure.hpp"
 #include "kernels/families.hpp"
 #include "kernels/peers/cudnn/graph.hpp"
 
 namespace fmha {
 namespace {
 
-using cuda::check;
-using cuda::driver;
 using cudnn::Attribute;
 using cudnn::Descriptor;
 
@@ -41,70 +38,32 @@ class Engine final : public Kernel {
   Descriptor plan_;
 };
 
-/// The engines that cuDNN offers and can build: one at least.
-std::vector<std::unique_ptr<Kernel>> build_engines(const Problem& problem) {
-  const auto handle = std::make_shared<const cudnn::Handle>();
-  const auto graph = std::make_shared<const cudnn::AttentionGraph>(problem);
-  std::vector<std::unique_ptr<Kernel>> engines;
-  std::string refusal = "it offers none";
-  for (const Descriptor& config : graph->engine_configs(*handle)) {
-    try {
-      engines.push_back(std::make_unique<Engine>(handle, graph, config));
-    } catch (const std::runtime_error& error) {
-      refusal = error.what();
-    }
-  }
-  if (engines.empty()) throw std::runtime_error("cuDNN has no engine for the shape: " + refusal);
-  return engines;
-}
-
-/// Times kernels on tensors of its own.
-class Trial {
- public:
-  explicit Trial(const Problem& problem) {
-    constexpr unsigned non_blocking = 1;
-    constexpr std::uint8_t small_number = 0x2c;  // In both dtypes.
-    cuda::Handle stream = nullptr;
-    check(driver().stream_create(&stream, non_blocking), "creating a stream");
-    stream_.reset(stream);
-    for (const TensorSpec& spec : tensors_of(problem)) {
-      tensors_.push_back({filled(spec.bytes(), small_number), spec.strides});
-    }
-  }
-
-  [[nodiscard]] double time_us(Kernel& kernel) {
-    constexpr int calls = 3;
-    const Arguments arguments{tensors_, filled(kernel.workspace_bytes(), 0), stream_.get()};
-    cuda::GraphBatch batch(
-        stream_.get(), [&](int) { kernel.launch(arguments); }, calls);
-    return std::min({batch.run_us(), batch.run_us(), batch.run_us()}) / calls;
-  }
-
- private:
-  void* filled(std::int64_t bytes, std::uint8_t byte) {
-    if (bytes == 0) return nullptr;
-    void* data = nullptr;
-    check(driver().allocate(&data, bytes), "allocating memory to try cuDNN's engines on");
-    memory_.emplace_back(data, driver().free);
-    check(driver().fill(data, byte, bytes, stream_.get()), "filling memory");
-    return data;
-  }
-
-  cuda::Owned stream_{nullptr, driver().stream_destroy};
-  std::vector<cuda::Owned> memory_;
-  std::vector<TensorView> tensors_;
-};
+/// More than the heuristics offer for any attention.
+constexpr int most_engines = 24;
 
 class CudnnFamily final : public Family {
  public:
-  CudnnFamily() : Family({key_lists::sizes, key_lists::dense_attention}) {}
+  CudnnFamily() : Family({key_lists::sizes, key_lists::dense_attention, "window sinks"}) {}
 
   [[nodiscard]] std::string name() const override { return "cudnn"; }
-  [[nodiscard]] DeviceKind device_kind() const override { return DeviceKind::cuda; }
+  [[nodiscard]] std::optional<DeviceKind> device_kind() const override { return DeviceKind::cuda; }
   [[nodiscard]] bool is_baseline() const override { return true; }
   /// The code that runs is cuDNN's, whose release compiler() tells.
   [[nodiscard]] std::string source_hash() const override { return "vendor"; }
-  [[nodiscard]] std::vector<std::string> parameters() const override { return {}; }
+  [[nodiscard]] std::vector<std::string> parameters() const override {
+    return {"bshd", "packed", "engine"};
+  }
+
+  [[nodiscard]] std::vector<Config> own_points() const override {
+    std::vector<Config> points;
+    points.reserve(std::size_t{4} * most_engines);
+    for (int i = 0; i < 4 * most_engines; ++i) {
+      points.push_back({{"bshd", i / most_engines % 2},
+                        {"packed", i / most_engines / 2},
+                        {"engine", i % most_engines}});
+    }
+    return points;
+  }
 
   [[nodiscard]] std::string compiler() const override {
     const int version = cudnn::version();
@@ -126,24 +85,51 @@ class CudnnFamily final : public Family {
     return std::nullopt;
   }
 
-  [[nodiscard]] Config complete(const Task& /*task*/, Config given) const override { return given; }
-
-  [[nodiscard]] std::optional<std::string> infeasible(const Task& /*task*/,
-                                                      const Config& /*config*/) const override {
-    return std::nullopt;
+  [[nodiscard]] Config complete(const Task& task, Config given) const override {
+    given.insert({{"bshd", task.problem.layout == Layout::bshd}, {"packed", 0}, {"engine", 0}});
+    return given;
   }
 
-  /// cuDNN's own ranking is a guess, so its engines are timed.
-  [[nodiscard]] std::unique_ptr<Kernel> load(const Task& task, const Config& /*config*/,
+  [[nodiscard]] std::optional<std::string> infeasible(const Task& task,
+                                                      const Config& config) const override {
+    const Problem& p = task.problem;
+    const bool can_pack =
+        p.seqlen_q == 1 && p.heads > p.kv_heads && !cudnn::needs_mask(p) && !p.sinks;
+    if (config.at("packed") == 0 || can_pack) return std::nullopt;
+    return "only the heads of a lone query are packed, with no sinks";
+  }
+
+  /// Only cuDNN knows which engines there are, and which of them it can build.
+  [[nodiscard]] std::unique_ptr<Kernel> load(const Task& task, const Config& config,
                                              std::string_view /*image*/) const override {
-    std::vector<std::unique_ptr<Kernel>> engines = build_engines(task.problem);
-    if (engines.size() == 1) return std::move(engines.front());
-    Trial trial(task.problem);
-    std::vector<double> times_us;
-    times_us.reserve(engines.size());
-    for (const auto& engine : engines) times_us.push_back(trial.time_us(*engine));
-    return std::move(engines[std::ranges::min_element(times_us) - times_us.begin()]);
+    if (!handle_) handle_ = std::make_shared<const cudnn::Handle>();
+    const std::pair wanted{task.problem, config.at("packed") != 0};
+    try {
+      if (!offer_ || offer_->wanted != wanted) {
+        auto graph = std::make_shared<const cudnn::AttentionGraph>(wanted.first, wanted.second);
+        offer_ = {wanted, graph, graph->engine_configs(*handle_)};
+      }
+      const std::int64_t engine = config.at("engine");
+      if (engine < 0 || engine >= std::ssize(offer_->configs)) {
+        throw std::runtime_error(
+            fmt::format("cuDNN offers {} engines for the shape", offer_->configs.size()));
+      }
+      return std::make_unique<Engine>(handle_, offer_->graph, offer_->configs[engine]);
+    } catch (const std::runtime_error& error) {
+      throw KernelFailure(Status::infeasible, error.what());
+    }
   }
+
+ private:
+  struct Offer {
+    std::pair<Problem, bool> wanted;
+    std::shared_ptr<const cudnn::AttentionGraph> graph;
+    std::vector<Descriptor> configs;
+  };
+
+  // Kept from one config to the next. A worker loads them in one thread, on one device.
+  mutable std::shared_ptr<const cudnn::Handle> handle_;
+  mutable std::optional<Offer> offer_;
 };
 
 }  // namespace

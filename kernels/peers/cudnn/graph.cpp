@@ -1,6 +1,8 @@
 #include "kernels/peers/cudnn/graph.hpp"
 
+#include <algorithm>
 #include <limits>
+#include <set>
 
 #include "ops/attention/tensors.hpp"
 
@@ -29,56 +31,93 @@ float masked_score() {
                            : -std::numeric_limits<float>::infinity();
 }
 
-/// A lone query at the bottom right sees every key, and cuDNN's decode engines take no mask.
+}  // namespace
+
 bool needs_mask(const Problem& problem) {
   return problem.mask != Mask::none && (problem.mask != Mask::causal || problem.seqlen_q > 1);
 }
 
-}  // namespace
-
-AttentionGraph::AttentionGraph(const Problem& problem) {
+AttentionGraph::AttentionGraph(const Problem& problem, bool is_packed) {
   const DataType type = problem.dtype == DType::bf16 ? DataType::bf16 : DataType::fp16;
   const std::vector<TensorSpec> specs = tensors_of(problem);
-  std::vector<Tensor> given;
-  for (const AttentionTensor which : {tensor_q, tensor_k, tensor_v, tensor_o}) {
+  const auto given = [&](DataType its_type, Extents sizes, Extents strides, std::int64_t offset) {
+    bound_ids_.push_back(next_id_);
+    offsets_.push_back(offset);
+    return Tensor{describe_tensor(next_id_++, Storage::device, its_type, sizes, strides), sizes};
+  };
+  const auto queries = [&](AttentionTensor which) {
+    const auto& [name, role, dtype, sizes, strides, stored, symmetries] = specs[which];
+    const std::int64_t group = problem.heads / problem.kv_heads;
+    if (!is_packed) return given(type, sizes, strides, 0);
+    return given(type, {sizes[0], problem.kv_heads, group, sizes[3]},
+                 {strides[0], group * strides[1], strides[1], 1}, 0);
+  };
+  const auto keys = [&](AttentionTensor which) {
     Extents sizes = specs[which].sizes;
     Extents strides = specs[which].strides;
+    if (problem.window && !needs_mask(problem)) sizes[2] = std::min(sizes[2], *problem.window);
+    const std::int64_t offset =
+        (problem.seqlen_k - sizes[2]) * strides[2] * element_bytes(problem.dtype);
     if (which == tensor_k) {  // The first product takes K transposed.
       std::swap(sizes[2], sizes[3]);
       std::swap(strides[2], strides[3]);
     }
-    bound_ids_.push_back(next_id_);
-    bound_addresses_.push_back(nullptr);
-    given.push_back({describe_tensor(next_id_++, Storage::device, type, sizes, strides), sizes});
-  }
+    return given(type, sizes, strides, offset);
+  };
+  const Tensor q = queries(tensor_q);
+  const Tensor k = keys(tensor_k);
+  const Tensor v = keys(tensor_v);
+  const Tensor o = queries(tensor_o);
+  std::optional<Tensor> sinks;
+  if (problem.sinks)
+    sinks = given(DataType::fp32, {1, problem.heads, 1, 1}, {problem.heads, 1, 1, 1}, 0);
 
   const Tensor scale = scalar(static_cast<float>(softmax_scale(problem)));
-  const Tensor products =
-      intermediate({problem.batch, problem.heads, problem.seqlen_q, problem.seqlen_k});
-  matmul(given[tensor_q], given[tensor_k], products);
+  const Tensor products = intermediate({q.sizes[0], q.sizes[1], q.sizes[2], v.sizes[2]});
+  matmul(q, k, products);
   const Tensor scores = pointwise(Pointwise::multiply, {products, scale});
-  matmul(softmax(masked(problem, scores), type), given[tensor_v], given[tensor_o]);
+  matmul(softmax(masked(problem, scores), sinks, type), v, o);
 }
 
 AttentionGraph::Tensor AttentionGraph::masked(const Problem& problem, const Tensor& scores) {
   if (!needs_mask(problem)) return scores;
+  const auto shifted = [&](const Tensor& index, Pointwise mode, std::int64_t by) {
+    return pointwise(mode, {index, scalar(static_cast<std::int32_t>(by))}, DataType::int32);
+  };
+  const auto kept = [&](const Tensor& all, Pointwise comparison, const Tensor& a, const Tensor& b) {
+    const Tensor visible = pointwise(comparison, {a, b}, DataType::boolean);
+    return pointwise(Pointwise::select, {all, scalar(masked_score()), visible});
+  };
+  const bool is_bottom_right = problem.mask == Mask::causal && problem.seqlen_q != problem.seqlen_k;
   Tensor row = index_along(2, scores);
-  const Tensor column = index_along(3, scores);
-  if (problem.mask == Mask::causal && problem.seqlen_q != problem.seqlen_k) {
-    for (const auto& [mode, length] :
-         {std::pair{Pointwise::add, problem.seqlen_k}, {Pointwise::subtract, problem.seqlen_q}}) {
-      row = pointwise(mode, {row, scalar(static_cast<std::int32_t>(length))}, DataType::int32);
-    }
+  Tensor column = index_along(3, scores);
+  if (is_bottom_right) {
+    row = shifted(shifted(row, Pointwise::add, problem.seqlen_k), Pointwise::subtract,
+                  problem.seqlen_q);
   }
-  const Tensor visible = pointwise(Pointwise::greater_or_equal, {row, column}, DataType::boolean);
-  return pointwise(Pointwise::select, {scores, scalar(masked_score()), visible});
+  Tensor causal = kept(scores, Pointwise::greater_or_equal, row, column);
+  if (!problem.window) return causal;
+
+  row = index_along(2, causal);
+  column = shifted(index_along(3, causal), Pointwise::add, *problem.window);
+  if (is_bottom_right) {
+    column = shifted(shifted(column, Pointwise::subtract, problem.seqlen_k), Pointwise::add,
+                     problem.seqlen_q);
+  }
+  return kept(causal, Pointwise::greater, column, row);
 }
 
-AttentionGraph::Tensor AttentionGraph::softmax(const Tensor& scores, DataType type) {
-  const Tensor largest = reduce_rows(Reduction::max, scores);
-  const Tensor weights =
-      pointwise(Pointwise::exp, {pointwise(Pointwise::subtract, {scores, largest})});
-  const Tensor sum = reduce_rows(Reduction::add, weights);
+AttentionGraph::Tensor AttentionGraph::softmax(const Tensor& scores,
+                                               const std::optional<Tensor>& sinks, DataType type) {
+  Tensor largest = reduce_rows(Reduction::max, scores);
+  if (sinks) largest = pointwise(Pointwise::max, {largest, *sinks});
+  const auto weight_of = [&](const Tensor& score) {
+    return pointwise(Pointwise::exp, {pointwise(Pointwise::subtract, {score, largest})});
+  };
+  const Tensor weights = weight_of(scores);
+  const std::optional<Tensor> of_sinks = sinks ? std::optional(weight_of(*sinks)) : std::nullopt;
+  Tensor sum = reduce_rows(Reduction::add, weights);
+  if (of_sinks) sum = pointwise(Pointwise::add, {sum, *of_sinks});
   // The engines expect the log-sum-exp in the graph. It has no storage, so it is never written.
   pointwise(Pointwise::add, {largest, pointwise(Pointwise::log, {sum})});
   return pointwise(Pointwise::divide, {weights, sum}, type);
@@ -94,7 +133,7 @@ AttentionGraph::Tensor AttentionGraph::scalar(Number value) {
   constexpr Extents ones{1, 1, 1, 1};
   const DataType type = std::is_integral_v<Number> ? DataType::int32 : DataType::fp32;
   bound_ids_.push_back(next_id_);
-  bound_addresses_.push_back(&std::get<Number>(scalars_.emplace_back(value)));
+  scalar_addresses_.push_back(&std::get<Number>(scalars_.emplace_back(value)));
   return {describe_tensor(next_id_++, Storage::host, type, ones, ones), ones};
 }
 
@@ -145,7 +184,11 @@ AttentionGraph::Tensor AttentionGraph::apply(Descriptor& function,
                                              std::initializer_list<Tensor> inputs, DataType type) {
   constexpr std::array ports{Attribute::pointwise_x, Attribute::pointwise_b,
                              Attribute::pointwise_t};
-  Tensor output = intermediate(inputs.begin()->sizes, type);
+  Extents sizes{};
+  for (const Tensor& input : inputs) {
+    std::ranges::transform(sizes, input.sizes, sizes.begin(), std::ranges::max);
+  }
+  Tensor output = intermediate(sizes, type);
   Descriptor operation(Kind::pointwise_operation);
   operation.set(Attribute::pointwise_descriptor, function.finalize());
   auto port = ports.begin();
@@ -159,18 +202,33 @@ std::vector<Descriptor> AttentionGraph::engine_configs(const Handle& handle) con
                                .set(Attribute::graph_handle, handle)
                                .set(Attribute::graph_operations, operations_)
                                .finalize();
-  return Descriptor(Kind::heuristic)
-      .set(Attribute::heuristic_graph, graph)
-      .set(Attribute::heuristic_mode, Heuristic::a)
-      .finalize()
-      .descriptors(Attribute::heuristic_results, Kind::engine_config);
+  std::vector<Descriptor> configs;
+  std::set<std::vector<std::int64_t>> seen;
+  for (const Heuristic mode : {Heuristic::a, Heuristic::b, Heuristic::fallback}) {
+    Descriptor heuristic(Kind::heuristic);
+    heuristic.set(Attribute::heuristic_graph, graph).set(Attribute::heuristic_mode, mode);
+    try {
+      heuristic.finalize();
+    } catch (const std::runtime_error&) {
+      // One heuristic may know nothing of a graph that another serves.
+      if (mode == Heuristic::fallback && configs.empty()) throw;
+      continue;
+    }
+    for (const Descriptor& config :
+         heuristic.descriptors(Attribute::heuristic_results, Kind::engine_config)) {
+      if (seen.insert(config.settings()).second) configs.push_back(config);
+    }
+  }
+  return configs;
 }
 
 Descriptor AttentionGraph::variant_pack(const Arguments& arguments) const {
-  std::vector<void*> addresses = bound_addresses_;
-  for (const AttentionTensor which : {tensor_q, tensor_k, tensor_v, tensor_o}) {
-    addresses[which] = arguments.tensors[which].data;
+  std::vector<void*> addresses;
+  addresses.reserve(bound_ids_.size());
+  for (std::size_t i = 0; i < offsets_.size(); ++i) {
+    addresses.push_back(static_cast<std::byte*>(arguments.tensors[i].data) + offsets_[i]);
   }
+  addresses.insert(addresses.end(), scalar_addresses_.begin(), scalar_addresses_.end());
   return Descriptor(Kind::variant_pack)
       .set(Attribute::pack_ids, bound_ids_)
       .set(Attribute::pack_pointers, addresses)

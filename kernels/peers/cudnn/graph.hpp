@@ -8,16 +8,21 @@
 
 namespace fmha::cudnn {
 
+/// A lone query at the bottom right needs no mask, which cuDNN's decode engines would refuse. Under
+/// a window it is given the last keys alone.
+[[nodiscard]] bool needs_mask(const Problem& problem);
+
 /// Attention on tensors with the strides of tensors_of(), spelled out operation by operation in the
 /// form that cuDNN's fused engines match.
 class AttentionGraph {
  public:
-  explicit AttentionGraph(const Problem& problem);
+  /// `is_packed` makes a group's heads the queries of one head; it takes a lone query and no mask.
+  AttentionGraph(const Problem& problem, bool is_packed);
   // A variant pack holds the addresses of the scalars.
   AttentionGraph(const AttentionGraph&) = delete;
   AttentionGraph& operator=(const AttentionGraph&) = delete;
 
-  /// The engine configs that cuDNN offers for it, from the one it expects to be fastest.
+  /// The engine configs that any of cuDNN's heuristics offers, each once, likeliest first.
   [[nodiscard]] std::vector<Descriptor> engine_configs(const Handle& handle) const;
   [[nodiscard]] Descriptor variant_pack(const Arguments& arguments) const;
 
@@ -39,14 +44,16 @@ class AttentionGraph {
   Tensor apply(Descriptor& function, std::initializer_list<Tensor> inputs, DataType type);
 
   [[nodiscard]] Tensor masked(const Problem& problem, const Tensor& scores);
-  [[nodiscard]] Tensor softmax(const Tensor& scores, DataType type);
+  [[nodiscard]] Tensor softmax(const Tensor& scores, const std::optional<Tensor>& sinks,
+                               DataType type);
 
   std::vector<Descriptor> operations_;
   std::int64_t next_id_ = 1;
   std::deque<std::variant<float, std::int32_t>> scalars_;  ///< Never moved once added.
-  /// What a variant pack binds: q, k, v and o, whose addresses are left null, then the scalars.
+  /// What a variant pack binds: q, k, v, o and any sinks, as offsets in bytes; then the scalars.
   std::vector<std::int64_t> bound_ids_;
-  std::vector<void*> bound_addresses_;
+  std::vector<std::int64_t> offsets_;
+  std::vector<void*> scalar_addresses_;
 };
 
 }  // namespace fmha::cudnn

@@ -1,5 +1,7 @@
 #include "device/cuda/graph_batch.hpp"
 
+#include "device/failure.hpp"
+
 namespace fmha::cuda {
 
 GraphBatch::GraphBatch(Handle stream, const std::function<void(int)>& launch, int calls)
@@ -16,7 +18,14 @@ GraphBatch::GraphBatch(Handle stream, const std::function<void(int)>& launch, in
   for (int call = 0; call < calls; ++call) launch(call);
   check(api.event_record(stop_.get(), stream, record_in_graph), "recording an event");
   Handle handle = nullptr;
-  check(api.capture_end(stream, &handle), "capturing a graph");
+  constexpr Error unjoined = 904;
+  const Error error = api.capture_end(stream, &handle);
+  if (error == unjoined) {
+    throw KernelFailure(Status::wrong_result,
+                        "it leaves work on a side stream, where it would not be timed; make the "
+                        "given stream wait for it");
+  }
+  check(error, "capturing a graph");
   const Owned captured(handle, api.graph_destroy);
   check(api.graph_instantiate(&handle, captured.get(), 0), "instantiating a graph");
   graph_.reset(handle);

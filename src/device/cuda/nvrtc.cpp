@@ -81,13 +81,20 @@ Binary compile_cached(const Program& program) {
   return gpu::compile_cached(program, compiler_version(), compile);
 }
 
-Resources resources_in(const std::string& log) {
-  Resources resources{static_cast<int>(number_before(log, "registers")),
-                      number_before(log, "bytes smem"), number_before(log, "bytes spill stores")};
+Resources resources_in(const std::string& log, const std::string& symbol) {
+  const std::string heading = "Compiling entry function '";
+  const std::size_t first = log.find(heading + symbol + "'");
+  const bool is_named = first != std::string::npos;
+  const std::string own = is_named ? log.substr(first, log.find(heading, first + 1) - first) : log;
+  Resources resources{static_cast<int>(number_before(own, "registers")),
+                      number_before(own, "bytes smem"), number_before(own, "bytes spill stores")};
   // ptxas reports serialised wgmma, and an ignored setmaxnreg, as mere information.
   for (const std::string_view line : split(log, '\n')) {
     const std::size_t start = line.find("Potential Performance Loss");
-    if (start != std::string_view::npos) resources.warning = line.substr(start);
+    const bool is_about_another = is_named && line.find("function '") != std::string_view::npos &&
+                                  line.find("'" + symbol + "'") == std::string_view::npos;
+    if (start != std::string_view::npos && !is_about_another)
+      resources.warning = line.substr(start);
   }
   return resources;
 }

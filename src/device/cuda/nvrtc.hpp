@@ -19,8 +19,9 @@ namespace fmha::cuda {
 /// The same, through the compile cache in its default folder.
 [[nodiscard]] Binary compile_cached(const Program& program);
 
-/// Registers, static shared memory, spills and warnings, from the log of compile().
-[[nodiscard]] Resources resources_in(const std::string& log);
+/// Registers, static shared memory, spills and warnings, from the log of compile(): those of the
+/// kernel with that symbol, else of the first.
+[[nodiscard]] Resources resources_in(const std::string& log, const std::string& symbol = "");
 
 /// What programs for the device are compiled for: "sm_80", or "sm_90a" to have wgmma.
 [[nodiscard]] std::string compile_target(const DeviceInfo& device);

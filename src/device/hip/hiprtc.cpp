@@ -67,7 +67,9 @@ Binary compile_cached(const Program& program) {
   return gpu::compile_cached(program, compiler_version(), compile);
 }
 
-Resources resources_in(const std::string& log) {
+Resources resources_in(std::string log, const std::string& symbol) {
+  if (const std::size_t own = log.find("Function Name: " + symbol + " "); own != std::string::npos)
+    log.erase(0, own);
   // On CDNA, ordinary and accumulation registers come out of one file.
   return {.registers = static_cast<int>(number_after(log, "VGPRs") + number_after(log, "AGPRs")),
           .shared_bytes = number_after(log, "LDS Size [bytes/block]"),

@@ -20,6 +20,6 @@ namespace fmha::hip {
 [[nodiscard]] Binary compile_cached(const Program& program);
 
 /// Vector registers, static LDS, scratch memory and occupancy, from the log of compile().
-[[nodiscard]] Resources resources_in(const std::string& log);
+[[nodiscard]] Resources resources_in(std::string log, const std::string& symbol = "");
 
 }  // namespace fmha::hip

@@ -80,7 +80,7 @@ void generate_sinks(const Problem& problem, Pattern pattern, float* sinks, std::
 
 void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensors,
                      std::uint64_t seed) {
-  reference::lay_out_batch(problem, tensors, seed);
+  reference::lay_out_batch(problem, tensors, seed >> 32);
   for (const AttentionTensor tensor : {tensor_q, tensor_k, tensor_v}) {
     generate_tensor(problem, pattern, tensor, tensors, seed);
   }

@@ -25,7 +25,7 @@ function groupBy(items, keyOf) {
 }
 
 const results = contests.flatMap(({ about, rows }, index) => {
-  const rivals = rows.filter((row) => row.baseline && isTimed(row)).map((row) => row.median_us);
+  const rivals = rows.filter((row) => row.baseline && row.median_us != null).map((row) => row.median_us);
   const hasSpeedup = (row) => !row.baseline && isTimed(row) && rivals.length > 0;
   const ownRole = (row) => (about.has_winner ? "winner" : row.origin === "tune" ? "unfinished" : "bench");
   return rows.map((row) => ({
