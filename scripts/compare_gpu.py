@@ -1,145 +1,80 @@
 #!/usr/bin/env python3
-"""Races the tuned GPU kernels against PyTorch's attention back ends and FlashAttention-3.
+"""Races the tuned GPU kernels against the peers, through fmha-bench.
 
 Prints a Markdown table for each shape table. The ratio is the fastest peer's time over ours.
 Exits with status 1 if our output is wrong or a shape has no ratio.
 """
 
 import argparse
+import importlib.metadata
+import importlib.util
 import json
-import math
 import statistics
-import subprocess
 import sys
-import warnings
-from functools import partial
 from pathlib import Path
-from typing import Any
 
-import torch
+import races
+from races import Row, print_row
 
-# So that the package need not be installed.
-sys.path.append(str(Path(__file__).resolve().parent.parent / "python"))
-
-import fmha
-from compare_cpu import describe, print_row
-from gpu_answer import Answer, Shape, random_inputs, sinks_of
-from gpu_peers import PEERS, Variant, is_installed, variants_of
-from gpu_timing import Replay, Rotation, copy_gbps, race_us
-
-Row = dict[str, Any]
-OURS = "ours"
+PEERS = ("cudnn", "fa3", "flash", "flashinfer", "flex", "math", "sdpa")
+PACKAGES = {"fa3": "flash_attn_interface", "flashinfer": "flashinfer"}
 
 
-def list_shapes(program: Path, table: str) -> list[Shape]:
-    command = [str(program), "--shapes", table, "--list-shapes", "--format", "json"]
-    listed = subprocess.run(command, stdout=subprocess.PIPE, check=False)
-    if listed.returncode != 0:
-        sys.exit(2)
-    shapes: list[Shape] = json.loads(listed.stdout)
-    lacking = ("seqlens_q", "seqlens_k", "page_size", "lse")
-    if any(one["op"] != "attention" or any(map(one.get, lacking)) for one in shapes):
-        sys.exit(f"{table}: give attention shapes only, without {', '.join(lacking)}")
-    return shapes
+def is_installed(peer: str) -> bool:
+    return importlib.util.find_spec(PACKAGES.get(peer, "torch")) is not None
 
 
-def measure(options: argparse.Namespace, shape: Shape, cold: bool) -> Row:
-    """For each contender, its time and setting or why it has none; and the ratio."""
-    inputs = random_inputs(shape, "cuda", options.score_std)
-    answer = Answer(shape, inputs)
-    rotation = Rotation(inputs, shape["bytes"], cold)
-    results: Row = {name: {"status": "unsupported"} for name in (OURS, *options.peers)}
-    variants = [one for peer in options.peers for one in variants_of(peer, shape, "cuda")]
-    sinks = sinks_of(shape, "cuda")
-    try:
-        plan = fmha.Plan(
-            *rotation.sets(shape["layout"])[0],
-            mask=shape["mask"],
-            scale=shape.get("scale"),
-            window=shape.get("window"),
-            softcap=shape.get("softcap"),
-            sinks=sinks,
-            db=options.db,
-            kernel=options.kernel,
-            flush_cache=cold,
-            sustained=options.sustained,
-        )
-        variants.insert(0, Variant(OURS, str(plan), shape["layout"], partial(plan, sinks=sinks)))
-    except fmha.UnsupportedError as error:
-        results[OURS]["reason"] = str(error)
-
-    pilots, inexact = [], set()
-    for variant in variants:
-        try:
-            variant.attend(*rotation.sets(variant.layout)[0])
-            pilot = Replay(variant, rotation, calls=1)
-        except RuntimeError as error:
-            results[variant.name]["reason"] = str(error)
-            continue
-        pilot.run_us()
-        if not all(map(answer.accepts, pilot.outputs.values())):
-            inexact.add(variant)
-        # A peer's time counts even so: leaving it out could only flatter us.
-        if variant.name == OURS and variant in inexact:
-            results[OURS] = {"status": "wrong_result"}
-        else:
-            pilots.append(pilot)
-
-    times = race_us(pilots, rotation, options.rounds, options.sustained) if pilots else {}
-    for variant, time_us in times.items():
-        status = "wrong_result" if variant in inexact else "ok"
-        results[variant.name] = {"status": status, "median_us": time_us, "setting": variant.setting}
-    peer_times = [time_us for variant, time_us in times.items() if variant.name != OURS]
-    ours_us = results[OURS].get("median_us")
-    ratio = min(peer_times) / ours_us if peer_times and ours_us else None
-    return {"shape": shape, "results": results, "ratio": ratio}
+def result_of(row: Row | None) -> Row:
+    if row is None:
+        return {"status": "unsupported"}
+    setting = ",".join(f"{name}={value}" for name, value in row["config"].items())
+    fields = {"median_us": row["median_us"], "setting": f"{row['kernel']} {setting}"}
+    timed = fields if row["median_us"] else {}
+    return {"status": row["status"]} | timed | ({"reason": row["reason"]} if row["reason"] else {})
 
 
-def cell_of(result: Row) -> str:
-    is_wrong = result["status"] == "wrong_result"
-    if "median_us" not in result:
-        return "wrong" if is_wrong else "-"
-    return f"{result['median_us']:.2f}" + ("†" if is_wrong else "")
+def print_race(own: Row, results: dict[str, Row]) -> None:
+    name = f"{own['label']}: {races.describe(own)}" if own["label"] else races.describe(own)
+    rates = (f"{own[rate]:.0f}" if own[rate] else "-" for rate in ("tflops", "gbps"))
+    ratio = f"{own['speedup']:.3f}" if "speedup" in own else "-"
+    kernel = str(results["ours"].get("setting", own["reason"]))
+    print_row(name, *map(races.time_cell, results.values()), ratio, *rates, kernel)
 
 
-def print_result(row: Row) -> None:
-    shape, results = row["shape"], row["results"]
-    times = map(cell_of, results.values())
-    ours = results[OURS]
-    rates = ["-", "-"]
-    if ours["status"] == "ok":
-        tflops, gbps = shape["flops"] / 1e6, shape["bytes"] / 1e3
-        rates = [f"{amount / ours['median_us']:.0f}" for amount in (tflops, gbps)]
-    ratio = f"{row['ratio']:.3f}" if row["ratio"] else "-"
-    name = f"{shape['label']}: {describe(shape)}" if shape.get("label") else describe(shape)
-    print_row(name, *times, ratio, *rates, ours.get("setting", ours.get("reason", "")))
-
-
-def compare(options: argparse.Namespace, table: str, shapes: list[Shape]) -> Row:
+def compare(options: argparse.Namespace, table: str, shapes: list[Row], report: Row) -> Row:
     cold = options.flush_cache == [] or table in (options.flush_cache or [])
-    conditions = {"cache": "cold" if cold else "warm"}
-    conditions["load"] = "sustained" if options.sustained else "burst"
-    scores = f", scores of standard deviation {options.score_std:g}" if options.score_std else ""
-    print(f"\n### {table}: {conditions['cache']} cache, {conditions['load']} load{scores}\n")
+    flags = ["--device", "cuda", "--shapes", table, *options.sampling, *["--flush-cache"] * cold]
+    flags += ["--kernel", options.kernel] if options.kernel else []
+    for peer in options.peers:
+        flags += ["--baseline", races.EXTRAS / "sdpa_math.py" if peer == "math" else peer]
+    outcomes = races.by_shape(races.bench(options.bench, options.db, *flags))
+
+    cache, load = outcomes[0][0]["cache_mode"], outcomes[0][0]["load_mode"]
+    print(f"\n### {table}: {cache} cache, {load} load, on {outcomes[0][0]['device']}\n")
     first = "batch x heads x length x head_dim"
-    print_row(first, OURS, *options.peers, "ratio", "TFLOPS", "GB/s", "our kernel")
+    print_row(first, "ours", *options.peers, "ratio", "TFLOPS", "GB/s", "our kernel")
     print_row("---", *["---:"] * (len(options.peers) + 4), "---")
-    rows = []
-    for shape in shapes:
-        rows.append(measure(options, shape, cold))
-        print_result(rows[-1])
-        torch.cuda.empty_cache()
+    rows: list[Row] = []
+    for shape, (own, peers) in zip(shapes, outcomes, strict=True):
+        peers["math"] = peers.get("sdpa_math", {})
+        results = {"ours": result_of(own)}
+        results |= {peer: result_of(peers.get(peer) or None) for peer in options.peers}
+        rows.append({"shape": shape, "results": results, "ratio": own.get("speedup")})
+        print_race(own, results)
+        report["gpu"] = own["device"]
+        if release := peers.get("cudnn", {}).get("compiler"):
+            major, minor, patch = map(int, release.split()[1].split("."))
+            report["cudnn"] = 10000 * major + 100 * minor + patch
     ratios = [row["ratio"] for row in rows if row["ratio"]]
     mean = statistics.geometric_mean(ratios) if ratios else None
     if mean:
         print(f"\nGeometric mean **{mean:.3f}** over {len(ratios)} of {len(rows)} shapes;", end=" ")
         print(f"lowest {min(ratios):.3f}.", flush=True)
-    return {"table": table, **conditions, "geometric_mean": mean, "rows": rows}
+    return {"table": table, "cache": cache, "load": load, "geometric_mean": mean, "rows": rows}
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    built = Path(__file__).resolve().parent.parent / "build/bin/fmha-tune"
     add = parser.add_argument
     add("--shapes", nargs="+", action="extend", required=True, metavar="TABLE")
     add("--db", help="the tuned configs; default: $FMHA_DB, else fmha.db, else the shipped ones")
@@ -147,23 +82,22 @@ def parse_options() -> argparse.Namespace:
     add("--peers", nargs="+", choices=PEERS, help="default: all that are installed")
     add("--flush-cache", nargs="*", metavar="TABLE", help="cold cache, for these tables or for all")
     add("--sustained", action="store_true", help="measure under steady load")
-    add("--score-std", type=float, metavar="X", help="stretch Q to this spread of scaled scores")
-    add("--rounds", type=int, help="samples of each contender; default: 15, or 5 if sustained")
+    add("--rounds", type=int, help="samples of each kernel; default: 15, or 5 if sustained")
     add("--json", type=Path, metavar="FILE", help="also write the results here")
-    add("--tune", type=Path, default=built, help="the fmha-tune program")
+    add("--tune", type=Path, default=races.BUILT / "fmha-tune", help="fmha-bench is beside it")
     options = parser.parse_args()
+    options.bench = options.tune.with_name("fmha-bench")
     options.peers = list(dict.fromkeys(options.peers or filter(is_installed, PEERS)))
     if options.rounds is None:
         options.rounds = 5 if options.sustained else 15
-    has_spread = options.score_std is None or 0 < options.score_std < math.inf
+    options.sampling = ["--repeat", options.rounds, *["--sustained"] * options.sustained]
+    missing = [PACKAGES.get(peer, "torch") for peer in options.peers if not is_installed(peer)]
     for is_bad, message in (
-        (not has_spread, "--score-std must be positive and finite"),
         (options.rounds < 1, "--rounds must be 1 or more"),
         (set(options.flush_cache or []) - set(options.shapes), "--flush-cache: not in --shapes"),
-        (not all(map(is_installed, options.peers)), "fa3: flash_attn_interface is not installed"),
-        (not options.tune.is_file(), f"{options.tune} does not exist; build it or give --tune"),
+        (missing or not options.peers, f"{(missing or ['torch'])[0]} is not installed"),
+        (not options.bench.is_file(), f"{options.bench} does not exist; build it or give --tune"),
         (options.json and not options.json.parent.is_dir(), "--json: the folder does not exist"),
-        (not torch.cuda.is_available(), "PyTorch finds no CUDA device"),
     ):
         if is_bad:
             parser.error(message)
@@ -172,29 +106,26 @@ def parse_options() -> argparse.Namespace:
 
 def main() -> int:
     options = parse_options()
-    tables = {table: list_shapes(options.tune, table) for table in options.shapes}
-    warnings.simplefilter("ignore", UserWarning)  # PyTorch's reasons for refusing a back end.
-    torch.manual_seed(0)
-    gpu, cudnn = torch.cuda.get_device_name(), torch.backends.cudnn.version()
-    report: Row = {"gpu": gpu, "pytorch": torch.__version__, "cudnn": cudnn}
-    report |= {"score_std": options.score_std, "tables": []}
-    print(f"{gpu}, PyTorch {torch.__version__}, cuDNN {cudnn}. Median times in microseconds;")
-    print("the ratio is the fastest peer's time over ours; - marks a shape that one cannot run,")
-    print("and † a peer whose output is outside the tolerance.")
-    with torch.no_grad(), torch.cuda.stream(torch.cuda.Stream()):
-        report["copy_gbps"] = copy_gbps(options.rounds, options.sustained)
-        print(f"A large copy reads and writes {report['copy_gbps']:.0f} GB/s.")
-        torch.cuda.empty_cache()
-        for table, shapes in tables.items():
-            report["tables"].append(compare(options, table, shapes))
-            if options.json:
-                options.json.write_text(json.dumps(report, indent=1) + "\n")
-    rows = [row for table in report["tables"] for row in table["rows"]]
-    return int(not all(row["ratio"] for row in rows))
+    tables = {
+        table: races.run(options.bench, "--shapes", table, "--list-shapes")
+        for table in options.shapes
+    }
+    for table, shapes in tables.items():
+        if any(shape["op"] != "attention" for shape in shapes):
+            sys.exit(f"{table}: give attention shapes only")
+    report: Row = {"gpu": None, "pytorch": importlib.metadata.version("torch"), "cudnn": None}
+    report |= {"tables": [], "copy_gbps": races.copy_gbps(options.bench, *options.sampling)}
+    print(f"PyTorch {report['pytorch']}. Median times in microseconds; the ratio is the fastest")
+    print("peer's time over ours; - marks a shape that one cannot run, and † a peer whose output")
+    print(
+        f"is outside the tolerance. A large copy reads and writes {report['copy_gbps']:.0f} GB/s."
+    )
+    for table, shapes in tables.items():
+        report["tables"].append(compare(options, table, shapes, report))
+        if options.json:
+            options.json.write_text(json.dumps(report, indent=1) + "\n")
+    return int(not all(row["ratio"] for table in report["tables"] for row in table["rows"]))
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except (fmha.Error, ValueError) as error:
-        sys.exit(str(error))
+    sys.exit(main())

@@ -21,8 +21,9 @@ from torch.profiler import ProfilerActivity, profile
 sys.path.append(str(Path(__file__).resolve().parent.parent / "python"))
 
 import fmha
-from compare_cpu import DTYPES, describe, print_row
+from races import describe, print_row
 
+DTYPES = {"fp16": torch.float16, "bf16": torch.bfloat16}
 BURSTS = 10
 # As in a sample of fmha-bench.
 BURST_US = 500
