@@ -7,6 +7,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "measure/measurer.hpp"
@@ -69,23 +70,32 @@ double Measurer::run_lone_call_us(LoadedKernel& loaded) {
 
 void Measurer::audit_calls(LoadedKernel& loaded) {
   DeviceCase& timed = timed_case();
-  double lone_us = 0;
-  timed.check_edited([] {}, [&] { lone_us = run_lone_call_us(loaded); });
-  // A quick kernel's batch is long, and a skipped call must show at any place in it.
-  constexpr int most_calls = 32;
-  const Clock::time_point end = from_now(Seconds(0.004 - 1e-6 * lone_us));
-  for (int call = 0; call < most_calls && Clock::now() < end; ++call) {
-    timed.change_values();
-    run_lone_call_us(loaded);
-    timed.check(timed.views());
-  }
+  // What the audit may cost goes by the kernel's quickest call, so a busy host does not shorten it.
+  const double budget_us = device_.info().kind == DeviceKind::cpu ? 50'000 : 3'000;
+  double quickest_us = 0;
+  timed.check_edited([] {}, [&] { quickest_us = run_lone_call_us(loaded); });
+  const auto time_call_us = [&] {
+    const double time_us = run_lone_call_us(loaded);
+    quickest_us = std::min(quickest_us, time_us);
+    return time_us;
+  };
   const auto time_pair = [&] {
     Pair pair{};
-    timed.on_unseen_values([&] { pair.working_us = run_lone_call_us(loaded); },
-                           [&] { pair.spared_us = run_lone_call_us(loaded); });
+    timed.on_unseen_values([&] { pair.working_us = time_call_us(); },
+                           [&] { pair.spared_us = time_call_us(); });
     return pair;
   };
-  require_alike(time_pair, 1, "on the values of the last call", "on new ones");
+  // One interruption can make a pair of short calls look alike.
+  for (int round = 0; round < (quickest_us < budget_us ? 2 : 1); ++round) {
+    require_alike(time_pair, 1, "on the values of the last call", "on new ones");
+  }
+  // A quick kernel's batch is long, and a skipped call must show at any place in it.
+  constexpr int most_calls = 32;
+  for (int call = 1; call <= most_calls && call * quickest_us < budget_us; ++call) {
+    timed.change_values();
+    time_call_us();
+    timed.check(timed.views());
+  }
 }
 
 double Measurer::audit_sample_us(LoadedKernel& loaded, double sample_us) {
