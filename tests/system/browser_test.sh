@@ -27,6 +27,7 @@ requests: 0
 up: 9.00 40.0 44.0 300 500
 down: 500 300 44.0 40.0 9.00
 speed-ups: 1.10×
+race: 40.0 1.00 80.0 2.00 44.0 1.10
 drawn: true,true
 roofline: 512,429 512,390
 lengths: 1024,1024,4096,4096
