@@ -36,7 +36,7 @@ std::size_t end_of_pair(std::string_view text) {
 }  // namespace
 
 Tree take(Tree& map, std::string_view key) {
-  const auto matches = [&](const Entry& entry) { return fold(entry.key) == key; };
+  const auto matches = [&](const Entry& entry) { return fold(entry.key) == fold(key); };
   const auto end = map.entries.end();
   const auto first = std::find_if(map.entries.begin(), end, matches);
   if (first == end) return {.line = map.line};

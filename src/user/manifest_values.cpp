@@ -131,7 +131,7 @@ std::vector<Argument> read_arguments(const Tree& list, DeviceKind device, Calcul
 
 void check_keys(const Tree& map, std::initializer_list<std::string_view> known) {
   for (const Entry& entry : map.entries) {
-    if (std::find(known.begin(), known.end(), fold(entry.key)) != known.end()) continue;
+    if (std::ranges::find(known, fold(entry.key), fold) != known.end()) continue;
     throw Refusal(entry.line,
                   fmt::format("unknown key {}; {}", quote(entry.key), suggest(entry.key, known)));
   }

@@ -169,7 +169,8 @@ TEST(CudnnOnGpu, AgreesWithTheReference) {
                             .mask = mask,
                             .layout = Layout::bshd},
                            Pattern::sharp);
-    const auto kernel = cudnn->load({host.problem(), gpu->info()}, {}, {});
+    const Task task{host.problem(), gpu->info()};
+    const auto kernel = cudnn->load(task, cudnn->complete(task, {}), {});
     std::vector<Buffer> memory;
     std::vector<TensorView> views;
     for (const TensorSpec& spec : host.specs()) {

@@ -46,6 +46,16 @@ struct Manifest : ExampleTest {
   }
 };
 
+TEST_F(Manifest, TheRangeOfInputsIsWideUnlessItClaimsANarrowOne) {
+  const auto range_with = [&](const string& line) {
+    return user::parse_manifest(plain, scratch.read(plain) + line).input_range;
+  };
+  EXPECT_EQ(range_with(""), InputRange::wide);
+  EXPECT_EQ(range_with("input_range: narrow"), InputRange::narrow);
+  EXPECT_EQ(range_with("Input-Range: Narrow"), InputRange::narrow);
+  EXPECT_THROW(std::ignore = range_with("input_range: some"), InputError);
+}
+
 TEST_F(Manifest, ArgumentsAreLaidOutAsTheCompilerWould) {
   const user::Manifest manifest = user::parse_manifest(tma, scratch.read(tma));
   const Task task{problem, device};
