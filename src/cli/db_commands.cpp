@@ -1,5 +1,7 @@
 #include "cli/db_commands.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -115,11 +117,10 @@ void warn_of_families(Headlines& before, Headlines& after, const Comparison& ove
       const bool is_worse = pair.verdict == Verdict::slower || pair.verdict == Verdict::broken;
       const bool is_shown = std::ranges::count(overall.pairs, pair.after, &Pair::after) > 0;
       if (!is_worse || is_shown || pair.after.baseline) continue;
-      std::cerr << "warning: "
-                << report::printable(kernel + " is " + std::string(name_of(pair.verdict)) + " on " +
-                                     report::describe_problem(pair.after.shape.problem) +
-                                     "; compare it with --kernel " + kernel)
-                << "\n";
+      const std::string warning =
+          fmt::format("{0} is {1} on {2}; compare it with --kernel {0}", kernel,
+                      name_of(pair.verdict), report::describe_problem(pair.after.shape.problem));
+      std::cerr << "warning: " << report::printable(warning) << "\n";
     }
   }
 }

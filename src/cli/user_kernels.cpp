@@ -29,7 +29,7 @@ class Opener {
   std::shared_ptr<const Family> kernel(const std::string& word) {
     if (extension_of(word) == ".so")
       throw InputError("--kernel " + word + ": give a library with --lib");
-    if (const auto family = from_file("--kernel", word)) return family;
+    if (auto family = from_file("--kernel", word)) return family;
     const auto shipped = std::ranges::find(known, word, &Family::name);
     if (std::ranges::count(python_peers, word) > 0 ||
         (shipped != known.end() && (*shipped)->is_baseline())) {
@@ -41,7 +41,7 @@ class Opener {
 
   std::shared_ptr<const Family> baseline(const std::string& word) {
     if (extension_of(word) == ".so") return library(word);
-    if (const auto family = from_file("--baseline", word)) return family;
+    if (auto family = from_file("--baseline", word)) return family;
     if (std::ranges::count(python_peers, word) == 0) return by_name("--baseline", word, true);
     return add(python_.open_peer(word, installed_file("share/fmha/peers") / (word + "_peer.py")));
   }
