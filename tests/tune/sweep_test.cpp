@@ -1,5 +1,6 @@
 // fmha-tune, with kernels that are wrong, crash, hang, or take a known time.
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "measure/clock.hpp"
@@ -105,7 +106,8 @@ TEST_F(Sweep, TheTimeoutIsForOneCallAndNotForAllThatCheckIt) {
 TEST_F(Sweep, AShapeWhoseReferenceDoesNotFitBecomesARow) {
   const string shapes = " --shape b=1,h=32,seqlen_q=1,seqlen_k=131072,d=128 --shape " + tiny;
   for (const string program : {"fmha-tune", "fmha-bench"}) {
-    const auto rows = rows_of("ulimit -v 2097152; " + program + " --device cpu" + shapes, 1);
+    const auto rows =
+        rows_of(fmt::format("ulimit -v 2097152; {} --device cpu{}", program, shapes), 1);
     ASSERT_EQ(rows.size(), 2U);
     EXPECT_EQ(rows[0].status, Status::infeasible);
     EXPECT_THAT(rows[0].reason, HasSubstr("too large"));
