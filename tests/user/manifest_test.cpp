@@ -48,7 +48,8 @@ struct Manifest : ExampleTest {
 
 TEST_F(Manifest, TheRangeOfInputsIsWideUnlessItClaimsANarrowOne) {
   const auto range_with = [&](const string& line) {
-    return user::parse_manifest(scratch.path(plain), scratch.read(plain) + line).input_range;
+    scratch.write("kernel/claim.yaml", scratch.read(plain) + line);
+    return open("kernel/claim.yaml")->input_range();
   };
   EXPECT_EQ(range_with(""), InputRange::wide);
   EXPECT_EQ(range_with("input_range: narrow"), InputRange::narrow);
