@@ -36,7 +36,8 @@ std::size_t end_of_pair(std::string_view text) {
 }  // namespace
 
 Tree take(Tree& map, std::string_view key) {
-  const auto matches = [&](const Entry& entry) { return fold(entry.key) == fold(key); };
+  const std::string wanted = fold(key);
+  const auto matches = [&](const Entry& entry) { return fold(entry.key) == wanted; };
   const auto end = map.entries.end();
   const auto first = std::find_if(map.entries.begin(), end, matches);
   if (first == end) return {.line = map.line};
