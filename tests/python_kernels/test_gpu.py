@@ -17,7 +17,9 @@ def test_kernels_may_allocate_and_fork_but_not_cheat(programs, mode):
     expected["waits_for_the_device"] = "crashed"
     rows = programs.tricks([*expected, "ignores_the_stream"], f"--shape h=8,s=512,d=64 {mode}")
     # It allocates outside the graph, which CUDA refuses, unless a check has caught it before.
-    assert rows.pop("ignores_the_stream")["status"] in ("crashed", "wrong_result")
+    outside = rows.pop("ignores_the_stream")
+    assert outside["status"] in ("crashed", "wrong_result")
+    assert outside["status"] == "wrong_result" or "CUDA graph" in outside["reason"]
     assert {name: row["status"] for name, row in rows.items()} == expected, rows
     assert "CUDA graph" in rows["waits_for_the_device"]["reason"]
 
