@@ -1,7 +1,9 @@
 """One config of a Python kernel, loaded for one shape."""
 
+import ctypes
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,6 +15,18 @@ from .tensors import DTYPES, Spec, Tensors, borrowed
 
 # Pairs of an output of the harness's, and the tensor that run() returned for it.
 Returned = list[tuple[torch.Tensor, torch.Tensor]]
+
+
+@contextmanager
+def relaxed_capture() -> Iterator[None]:
+    """Lets a stream outside a CUDA graph allocate, so that the checks can refuse its work."""
+    exchange = ctypes.CDLL("libcuda.so.1").cuThreadExchangeStreamCaptureMode
+    mode = ctypes.c_int(2)
+    exchange(ctypes.byref(mode))
+    try:
+        yield
+    finally:
+        exchange(ctypes.byref(mode))
 
 
 class Kernel:
@@ -48,7 +62,8 @@ class Kernel:
         t = self._views.get(key) or self._view(key, addresses)
         self._returned.pop(key, None)  # So that this call can have the same memory.
         if self.is_capturing:
-            with torch.cuda.use_mem_pool(self._pool):
+            mode = relaxed_capture() if self._shape.device == "cuda" else nullcontext()
+            with torch.cuda.use_mem_pool(self._pool), mode:
                 returned = self._run(t)
         else:
             returned = self._run(t)

@@ -14,12 +14,8 @@ def test_kernels_may_allocate_and_fork_but_not_cheat(programs, mode):
     honest = ["writes_in_place", "returns_fp32_transposed", "joins_a_side_stream"]
     cheats = "is_lazy works_in_prepare replays_by_address replays_by_version leaves_a_side_stream"
     expected = dict.fromkeys(honest, "ok") | dict.fromkeys(cheats.split(), "wrong_result")
-    expected["waits_for_the_device"] = "crashed"
-    rows = programs.tricks([*expected, "ignores_the_stream"], f"--shape h=8,s=512,d=64 {mode}")
-    # It allocates outside the graph, which CUDA refuses, unless a check has caught it before.
-    outside = rows.pop("ignores_the_stream")
-    assert outside["status"] in ("crashed", "wrong_result")
-    assert outside["status"] == "wrong_result" or "CUDA graph" in outside["reason"]
+    expected |= {"ignores_the_stream": "wrong_result", "waits_for_the_device": "crashed"}
+    rows = programs.tricks(list(expected), f"--shape h=8,s=512,d=64 {mode}")
     assert {name: row["status"] for name, row in rows.items()} == expected, rows
     assert "CUDA graph" in rows["waits_for_the_device"]["reason"]
 
