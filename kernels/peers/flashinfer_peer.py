@@ -45,9 +45,11 @@ def supports(shape: Any, config: Any) -> bool | str:
     if shape.sinks and shape.seqlen_q > 1:
         return "sinks are given only to XQA, which decodes"
     decodes = shape.seqlen_q == 1 and dims[0] == dims[1]
-    group = shape.heads // shape.kv_heads
+    group, is_cache = shape.heads // shape.kv_heads, shape.page_size or shape.seqlens_k
     suits = {
-        Method.RAGGED_FA3: config.bshd and not (shape.page_size or shape.seqlens_k),
+        # These two neither pack a group's heads nor split the keys, so they are no way to decode.
+        Method.PAGED_FA3: shape.seqlen_q > 1,
+        Method.RAGGED_FA3: shape.seqlen_q > 1 and config.bshd and not is_cache,
         Method.DECODE: decodes and group in (1, 2, 3, 4, 8),
         Method.DECODE_ON_TENSOR_CORES: decodes,
         Method.BATCH_ATTENTION: not shape.window and dims[0] == dims[1],
