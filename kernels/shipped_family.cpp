@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "device/backends.hpp"
+#include "ops/attention/tensors.hpp"
 #include "problem/text.hpp"
 
 namespace fmha {
@@ -21,6 +22,21 @@ std::optional<std::string> out_of_range(const Config& config, const std::vector<
                        doubles ? "a power of two " : multiple, least, most);
   }
   return std::nullopt;
+}
+
+std::optional<std::string> changes_bits(const Problem& problem, const Config& config,
+                                        const Config& fixed) {
+  for (const auto& [parameter, value] : fixed) {
+    if (!problem.deterministic || config.at(parameter) == value) continue;
+    return fmt::format("{} ({}) would change the bits; deterministic needs {}", parameter,
+                       config.at(parameter), value);
+  }
+  return std::nullopt;
+}
+
+CallSizes usual_sizes(const Problem& problem) {
+  const std::vector<TensorSpec> specs = tensors_of(problem);
+  return {specs[tensor_k].sizes[0], specs[tensor_q].sizes[2], specs[tensor_k].sizes[2]};
 }
 
 ShippedFamily::ShippedFamily(Description description)

@@ -19,6 +19,13 @@ struct Range {
 [[nodiscard]] std::optional<std::string> out_of_range(const Config& config,
                                                       const std::vector<Range>& ranges);
 
+/// Why a config may not run a `deterministic` problem, whose bits the `fixed` values decide.
+[[nodiscard]] std::optional<std::string> changes_bits(const Problem& problem, const Config& config,
+                                                      const Config& fixed);
+
+/// The sizes that a call of attention has unless it says otherwise.
+[[nodiscard]] CallSizes usual_sizes(const Problem& problem);
+
 /// A parameter's values, the best first.
 struct Preference {
   const char* parameter;

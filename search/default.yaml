@@ -52,6 +52,12 @@ spaces:
   - {kernel: cuda/hopper, when: *short, tile_m: [128, 192], tile_n: [64, 80, 96]}
   - {kernel: cuda/hopper, when: *short, tile_m: 128, tile_n: 48, occupancy: 2}
 
+  - {kernel: cuda/serving, grain: [4, 8, 16]}
+  - {kernel: cuda/serving, tma: 0}
+  - {kernel: cuda/serving, stages: [3, 4]}
+  - {kernel: cuda/serving, tile_m: [64, 128, 192], tile_n: 64}
+  - {kernel: cuda/serving, tile_m: 64, grain: [4, 8]}
+
   - {kernel: cuda/mma, tile_m: 64, tile_n: [64, 128]}
   - {kernel: cuda/mma, tile_m: 128, tile_n: 64}
   - {kernel: cuda/mma, when: *narrow, tile_m: 128, tile_n: [96, 128]}

@@ -54,6 +54,7 @@ class FlashKernel final : public Kernel {
  public:
   FlashKernel(const Task& task, const Config& config)
       : plan_{task.problem, config.at("tile_m"), config.at("tile_n")},
+        sizes_(usual_sizes(task.problem)),
         occupancy_(config.at("occupancy")),
         threads_(std::max(task.device.id.units, 1)) {
     Arena sizes(nullptr);
@@ -63,7 +64,9 @@ class FlashKernel final : public Kernel {
 
   [[nodiscard]] int64_t workspace_bytes() const override { return threads_ * thread_bytes_; }
 
-  void launch(const Arguments& arguments) override {
+  void launch(const Arguments& given) override {
+    Arguments arguments = given;
+    arguments.sizes = given.sizes.or_else(sizes_);
     const int64_t tasks = plan_.tasks();
 #pragma omp parallel num_threads(threads_) if (tasks > occupancy_)
     {
@@ -81,22 +84,25 @@ class FlashKernel final : public Kernel {
 
  private:
   cpu::Plan plan_;
+  CallSizes sizes_;
   int64_t occupancy_;
   int threads_;
   int64_t thread_bytes_ = 0;
 };
 
+const Config fixed_tiles{{"tile_m", 128}, {"tile_n", 128}};
+
 class FlashFamily final : public ShippedFamily {
  public:
   FlashFamily()
-      : ShippedFamily(
-            {"cpu/flash",
-             DeviceKind::cpu,
-             {key_lists::sizes, key_lists::dense_attention, key_lists::attention_features},
-             {{"tile_m", cpu::widest_vector, 2048, cpu::widest_vector},
-              {"tile_n", 8, 2048, 8},
-              {"occupancy", 1, 1024}},
-             cpu_flash_files()}) {}
+      : ShippedFamily({"cpu/flash",
+                       DeviceKind::cpu,
+                       {key_lists::sizes, key_lists::dense_attention, key_lists::attention_features,
+                        key_lists::serving_features, "deterministic"},
+                       {{"tile_m", cpu::widest_vector, 2048, cpu::widest_vector},
+                        {"tile_n", 8, 2048, 8},
+                        {"occupancy", 1, 1024}},
+                       cpu_flash_files()}) {}
 
   [[nodiscard]] std::optional<std::string> beyond_limits(const Task& task) const override {
     return out_of_range(
@@ -112,8 +118,14 @@ class FlashFamily final : public ShippedFamily {
            plan.tasks() < tasks_per_thread * task.device.id.units) {
       plan.tile_m /= 2;
     }
+    if (task.problem.deterministic) given.insert(fixed_tiles.begin(), fixed_tiles.end());
     given.insert({{"tile_m", plan.tile_m}, {"tile_n", plan.tile_n}, {"occupancy", 1}});
     return given;
+  }
+
+  [[nodiscard]] std::optional<std::string> does_not_fit(const Task& task,
+                                                        const Config& config) const override {
+    return changes_bits(task.problem, config, fixed_tiles);
   }
 
   [[nodiscard]] std::unique_ptr<Kernel> load(const Task& task, const Config& config,

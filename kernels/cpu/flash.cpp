@@ -4,6 +4,7 @@
 #include "kernels/cpu/flash.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cfloat>
 #include <numbers>
 
@@ -38,9 +39,9 @@ class QueryTile {
         // Last tile first: under a causal mask that leaves the short tasks for the end.
         first_query_((plan.tasks_per_kv_head() - 1 - task % plan.tasks_per_kv_head()) *
                      plan.tile_m),
-        rows_(std::min(plan.tile_m, plan.queries_per_kv_head() - first_query_)),
-        queries_(std::clamp<int64_t>(sequence_.queries() * plan.group() - first_query_, 0, rows_)) {
-  }
+        rows_(std::min(plan.tile_m, sequence_.positions() * plan.group() - first_query_)),
+        queries_(std::clamp<int64_t>(sequence_.queries() * plan.group() - first_query_, 0,
+                                     plan.tile_m)) {}
 
   void run() const {
     if (queries_ > 0) attend();
@@ -87,12 +88,12 @@ class QueryTile {
     float* const column = scratch_.queries + (query - lane) * problem_.head_dim + lane;
     for (int64_t i = 0; i < problem_.head_dim; ++i) column[i * panel_width] = row[i] * scale;
 
-    int64_t diagonal = sequence_.keys() - 1;
-    if (problem_.mask == Mask::causal) diagonal -= sequence_.queries() - 1 - place.position;
-    if (problem_.mask == Mask::causal_top_left) diagonal = place.position;
-    const int64_t oldest = problem_.window ? diagonal - (*problem_.window - 1) : 0;
+    const int64_t own = sequence_.own_key(place.position);
+    const int64_t oldest = problem_.window ? own - (*problem_.window - 1) : 0;
+    const int64_t newest =
+        has_diagonal(problem_) ? own + problem_.window_right.value_or(0) : INT32_MAX;
     scratch_.first_keys[query] = static_cast<std::int32_t>(std::max<int64_t>(oldest, 0));
-    scratch_.last_keys[query] = static_cast<std::int32_t>(std::min(diagonal, sequence_.keys() - 1));
+    scratch_.last_keys[query] = static_cast<std::int32_t>(std::min(newest, sequence_.keys() - 1));
 
     scratch_.maxima[query] = -FLT_MAX;  // Finite, because -inf - -inf is NaN.
     scratch_.sums[query] = 0;
@@ -150,6 +151,16 @@ class QueryTile {
   void weigh(float* scores, int64_t query, int64_t first, int64_t end) const {
     if (problem_.softcap) {
       cap_scores(scores, end - first, static_cast<float>(*problem_.softcap * std::numbers::log2e));
+    }
+    if (problem_.alibi) {
+      alignas(64) std::array<float, lanes> slopes{};
+      alignas(64) std::array<float, lanes> own_keys{};
+      for (int64_t lane = 0; lane < lanes; ++lane) {
+        const Place place = place_of(std::min(query + lane, queries_ - 1));
+        slopes[lane] = sequence_.slope(place.head) * std::numbers::log2e_v<float>;
+        own_keys[lane] = static_cast<float>(sequence_.own_key(place.position) - first);
+      }
+      slope_scores(scores, end - first, slopes.data(), own_keys.data());
     }
     if (scratch_.first_keys[query + lanes - 1] > first || scratch_.last_keys[query] < end - 1) {
       mask_scores(scores, first, end - first, scratch_.first_keys + query,

@@ -13,32 +13,55 @@ struct Place {
   std::int64_t position;
 };
 
-/// One sequence's part of a call's tensors. Lengths and pages are the caller's data, and are held
-/// within the tensors.
+/// One sequence's part of a call's tensors. Offsets, lengths and pages are the caller's data, and
+/// are held within the tensors.
 class Sequence {
  public:
+  /// Every one of the call's sizes that the problem has must be given.
   Sequence(const Problem& problem, const Arguments& arguments, std::int64_t batch)
-      : problem_(problem), arguments_(arguments), side_(side_tensors_of(problem)), batch_(batch) {
+      : problem_(problem),
+        arguments_(arguments),
+        side_(side_tensors_of(problem)),
+        batch_(batch),
+        queries_(
+            span(side_.cu_seqlens_q, arguments.sizes.tokens_q, side_.seqlens_q, problem.seqlen_q)),
+        keys_(
+            span(side_.cu_seqlens_k, arguments.sizes.tokens_k, side_.seqlens_k, problem.seqlen_k)) {
     if (!side_.page_table || !problem.page_size) return;
     page_size_ = *problem.page_size;
     pages_ = arguments.side_tensor<const std::uint32_t>(side_.page_table) +
              batch * arguments.tensors[*side_.page_table].strides[2];
-    const std::int64_t usual_pages = problem.batch * ceil_div(problem.seqlen_k, page_size_);
-    last_page_ = (arguments.pages != 0 ? arguments.pages : usual_pages) - 1;
   }
 
-  [[nodiscard]] std::int64_t queries() const { return length(side_.seqlens_q, problem_.seqlen_q); }
-  [[nodiscard]] std::int64_t keys() const { return length(side_.seqlens_k, problem_.seqlen_k); }
+  [[nodiscard]] std::int64_t queries() const { return queries_.length; }
+  [[nodiscard]] std::int64_t keys() const { return keys_.length; }
+  /// The queries, and the padding after them.
+  [[nodiscard]] std::int64_t positions() const {
+    return side_.cu_seqlens_q ? queries() : problem_.seqlen_q;
+  }
+
+  /// The key at a query's own position, which may lie outside the sequence.
+  [[nodiscard]] std::int64_t own_key(std::int64_t position) const {
+    return position + (problem_.mask == Mask::causal_top_left ? 0 : keys() - queries());
+  }
 
   [[nodiscard]] void* row(AttentionTensor tensor, Place place) const {
-    std::int64_t outer = batch_;
-    if (pages_ != nullptr && (tensor == tensor_k || tensor == tensor_v)) {
-      outer = std::min<std::int64_t>(pages_[place.position / page_size_], last_page_);
+    const bool of_keys = tensor == tensor_k || tensor == tensor_v;
+    const Span& own = of_keys ? keys_ : queries_;
+    std::int64_t outer = own.batch;
+    place.position += own.start;
+    if (pages_ != nullptr && of_keys) {
+      outer =
+          std::min<std::int64_t>(pages_[place.position / page_size_], arguments_.sizes.pages - 1);
       place.position %= page_size_;
     }
     const auto& [data, strides] = arguments_.tensors[tensor];
     return static_cast<std::uint16_t*>(data) + outer * strides[0] + place.head * strides[1] +
            place.position * strides[2];
+  }
+
+  [[nodiscard]] float slope(std::int64_t head) const {
+    return side_.alibi ? arguments_.side_tensor<const float>(side_.alibi)[head] : 0;
   }
 
   /// Minus infinity if there is none.
@@ -49,24 +72,39 @@ class Sequence {
   /// Does nothing unless the problem asks for it.
   void store_lse(Place place, float lse) const {
     if (!side_.lse) return;
-    const std::int64_t head = batch_ * problem_.heads + place.head;
-    arguments_.side_tensor<float>(side_.lse)[head * problem_.seqlen_q + place.position] = lse;
+    const std::int64_t head = queries_.batch * problem_.heads + place.head;
+    const std::int64_t length = side_.cu_seqlens_q ? arguments_.sizes.tokens_q : problem_.seqlen_q;
+    arguments_.side_tensor<float>(side_.lse)[head * length + queries_.start + place.position] = lse;
   }
 
  private:
-  [[nodiscard]] std::int64_t length(std::optional<std::size_t> lengths, std::int64_t most) const {
-    if (!lengths) return most;
-    return std::clamp<std::int64_t>(arguments_.side_tensor<const std::int32_t>(lengths)[batch_], 0,
-                                    most);
+  /// Where the queries or the keys lie in their tensors.
+  struct Span {
+    std::int64_t batch;
+    std::int64_t start;
+    std::int64_t length;
+  };
+
+  [[nodiscard]] Span span(std::optional<std::size_t> offsets, std::int64_t tokens,
+                          std::optional<std::size_t> lengths, std::int64_t most) const {
+    const auto read = [&](std::optional<std::size_t> table, std::int64_t index,
+                          std::int64_t limit) {
+      return std::clamp<std::int64_t>(arguments_.side_tensor<const std::int32_t>(table)[index], 0,
+                                      limit);
+    };
+    if (!offsets) return {batch_, 0, lengths ? read(lengths, batch_, most) : most};
+    const std::int64_t start = read(offsets, batch_, tokens);
+    return {0, start, std::clamp<std::int64_t>(read(offsets, batch_ + 1, tokens) - start, 0, most)};
   }
 
   const Problem& problem_;
   const Arguments& arguments_;
   SideTensors side_;
   std::int64_t batch_;
+  Span queries_;
+  Span keys_;
   const std::uint32_t* pages_ = nullptr;
   std::int64_t page_size_ = 0;
-  std::int64_t last_page_ = 0;
 };
 
 }  // namespace fmha::cpu

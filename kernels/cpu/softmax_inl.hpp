@@ -46,6 +46,18 @@ HWY_INLINE void cap_scores(float* scores, int64_t keys, float cap) {
   }
 }
 
+/// ALiBi: lowers each score by its query's slope for each key between the two.
+HWY_INLINE void slope_scores(float* scores, int64_t keys, const float* slopes,
+                             const float* own_keys) {
+  for (int64_t i = 0; i < keys; ++i) {
+    const Vector distance =
+        hn::AbsDiff(hn::Load(floats, own_keys), hn::Set(floats, static_cast<float>(i)));
+    float* const row = scores + i * panel_width;
+    hn::Store(hn::NegMulAdd(hn::Load(floats, slopes), distance, hn::Load(floats, row)), floats,
+              row);
+  }
+}
+
 /// Hides the keys outside each query's own range. The first row of `scores` is `first_key`.
 HWY_INLINE void mask_scores(float* scores, int64_t first_key, int64_t keys,
                             const std::int32_t* first_keys, const std::int32_t* last_keys) {

@@ -33,13 +33,13 @@ std::optional<Config> CudaFamily::carry_over(const Task& task, const Problem& tu
   return infeasible(task, complete(task, kept)) ? Config{} : kept;
 }
 
-std::optional<std::string> CudaFamily::bad_sizes(const Problem& p) {
+std::optional<std::string> CudaFamily::bad_sizes(const Problem& p, int rows_log2) {
   if (auto reason = out_of_range({{"head_dim", p.head_dim}, {"head_dim_v", p.head_dim_v}},
                                  {{"head_dim", 8, 256, 8}, {"head_dim_v", 8, 256, 8}})) {
     return reason;
   }
-  if (p.batch * p.heads * p.seqlen_q > std::int64_t{1} << 30) {
-    return "batch × heads × seqlen_q above 2^30 is not supported";
+  if (p.batch * p.heads * p.seqlen_q > std::int64_t{1} << rows_log2) {
+    return fmt::format("batch × heads × seqlen_q above 2^{} is not supported", rows_log2);
   }
   return std::nullopt;
 }
@@ -55,17 +55,20 @@ std::optional<std::string> CudaFamily::too_much_shared(const DeviceInfo& device,
 
 Program CudaFamily::make_program(const Task& task, Config definitions) const {
   const Problem& p = task.problem;
+  const bool is_packed = p.layout == Layout::thd;
   definitions.insert({{"head_dim", p.head_dim},
                       {"head_dim_v", p.head_dim_v},
                       {"bf16", p.dtype == DType::bf16},
-                      {"causal", p.mask != Mask::none},
+                      {"causal", has_diagonal(p)},
                       {"window", p.window.has_value()},
                       {"softcap", p.softcap.has_value()},
                       {"sinks", p.sinks},
                       {"lse", p.lse},
-                      {"ragged_q", !p.seqlens_q.empty()},
-                      {"ragged_k", !p.seqlens_k.empty()},
-                      {"paged", p.page_size.has_value()}});
+                      {"ragged_q", is_packed || !p.seqlens_q.empty()},
+                      {"ragged_k", is_packed || !p.seqlens_k.empty()},
+                      {"paged", p.page_size.has_value()},
+                      {"packed", is_packed},
+                      {"alibi", p.alibi}});
   return program_of(task, name().substr(sizeof("cuda")) + "/kernel.cu", definitions);
 }
 

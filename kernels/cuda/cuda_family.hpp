@@ -17,7 +17,8 @@ class CudaFamily : public ShippedFamily {
   [[nodiscard]] virtual Config for_other_sizes(const Config& config) const { return config; }
 
   /// Why none of these kernels can run a problem of these sizes.
-  [[nodiscard]] static std::optional<std::string> bad_sizes(const Problem& problem);
+  [[nodiscard]] static std::optional<std::string> bad_sizes(const Problem& problem,
+                                                            int rows_log2 = 30);
 
   /// Why each of `blocks` resident blocks cannot have so much shared memory.
   [[nodiscard]] static std::optional<std::string> too_much_shared(const DeviceInfo& device,

@@ -2,12 +2,17 @@
 
 from typing import Any
 
-from flash_attn_interface import flash_attn_func, flash_attn_with_kvcache
+from flash_attn_interface import (
+    flash_attn_func,
+    flash_attn_varlen_func,
+    flash_attn_with_kvcache,
+    get_scheduler_metadata,
+)
 from peer_support import Tensor, diagonal_of, finish, keys_in_use, refusal_of_flash, window_of
 
 # With 0 splits it makes its own choice. Split keys always have their heads packed.
 parameters = {"bshd": [False, True], "splits": [1, 0, 2, 4, 8, 16, 32], "packed": [False, True]}
-features = ["window", "softcap", "sinks", "lse", "seqlens_k", "page_size"]
+features = ["window", "softcap", "sinks", "lse", "seqlens_k", "page_size", "layout", "seqlens_q"]
 
 TILE = 128
 ENOUGH_BLOCKS = 512
@@ -22,6 +27,12 @@ def supports(shape: Any, config: Any) -> bool | str:
         return reason
     if config.packed and (config.splits > 1 or shape.heads == shape.kv_heads):
         return "packing would change nothing"
+    if shape.layout == "thd":
+        # Here `splits` is only the most, and a schedule that is not timed chooses for each sequence.
+        is_new = config.bshd and not config.packed and config.splits in (0, 1, 4, 32)
+        return "sinks need a padded batch" if shape.sinks else is_new or "it would change nothing"
+    if shape.seqlens_q:
+        return "seqlens_q needs layout thd"
     rows = shape.heads // shape.kv_heads * shape.seqlen_q
     blocks = shape.batch * shape.kv_heads * -(-rows // TILE)
     keys = min(shape.seqlen_k, (shape.window or shape.seqlen_k) + shape.seqlen_q)
@@ -32,34 +43,50 @@ def supports(shape: Any, config: Any) -> bool | str:
     return True
 
 
-def run(t: Any, shape: Any, config: Any) -> tuple[Tensor, Tensor]:
-    is_cache = t.seqlens_k is not None or t.page_table is not None
+def settings_of(shape: Any, config: Any, is_cache: bool) -> dict[str, Any]:
     window = shape.window if is_cache else window_of(shape)
-    settings = {
-        "softmax_scale": shape.scale,
+    return {
         "causal": diagonal_of(shape) is not None or bool(window),
         "window_size": (window - 1, 0) if window else (-1, -1),
-        "softcap": shape.softcap or 0.0,
         "num_splits": config.splits,
         "pack_gqa": config.packed or (None if config.splits != 1 or is_cache else False),
     }
-    inputs = (
-        x.transpose(1, 2) for x in (t.q, *((t.k, t.v) if is_cache else keys_in_use(t, shape)))
+
+
+def prepare(t: Any, shape: Any, config: Any) -> dict[str, Any]:
+    """The lengths of a cache, and a packed batch's schedule, which a server makes once a step."""
+    if t.page_table is not None and t.seqlens_k is None:
+        return {"cache_seqlens": t.page_table.new_full((shape.batch,), shape.seqlen_k)}
+    if t.page_table is None or shape.layout != "thd":
+        return {}
+    schedule = get_scheduler_metadata(
+        *(shape.batch, shape.seqlen_q, t.page_table.shape[1] * shape.page_size),
+        *(shape.heads, shape.kv_heads, shape.head_dim, t.seqlens_k, t.q.dtype, shape.head_dim_v),
+        cu_seqlens_q=t.cu_seqlens_q,
+        page_size=shape.page_size,
+        has_softcap=bool(shape.softcap),
+        **settings_of(shape, config, True),
     )
+    return {"scheduler_metadata": schedule}
+
+
+def run(t: Any, shape: Any, config: Any) -> tuple[Tensor, Tensor]:
+    is_packed = shape.layout == "thd"
+    is_cache = t.seqlens_k is not None or t.page_table is not None
+    settings = settings_of(shape, config, is_cache or is_packed)
+    settings |= {"softmax_scale": shape.scale, "softcap": shape.softcap or 0.0}
+    keys = (t.k, t.v) if is_cache or is_packed else keys_in_use(t, shape)
+    inputs = (x.transpose(1, 2) if x.dim() == 4 else x for x in (t.q, *keys))
     if is_cache:
-        lengths = t.seqlens_k if t.seqlens_k is not None else t.state
+        settings |= t.state | ({} if t.seqlens_k is None else {"cache_seqlens": t.seqlens_k})
+        if is_packed:
+            settings |= {"cu_seqlens_q": t.cu_seqlens_q, "max_seqlen_q": shape.seqlen_q}
         output, lse, *_ = flash_attn_with_kvcache(
-            *inputs,
-            cache_seqlens=lengths,
-            page_table=t.page_table,
-            return_softmax_lse=True,
-            **settings,
+            *inputs, page_table=t.page_table, return_softmax_lse=True, **settings
         )
+    elif is_packed:
+        lengths = (t.cu_seqlens_q, t.cu_seqlens_k, shape.seqlen_q, shape.seqlen_k)
+        output, lse = flash_attn_varlen_func(*inputs, *lengths, return_attn_probs=True, **settings)
     else:
         output, lse = flash_attn_func(*inputs, return_attn_probs=True, **settings)
-    return finish(t, output.transpose(1, 2), lse)
-
-
-def prepare(t: Any, shape: Any, config: Any) -> Tensor | None:
-    """The lengths of a paged batch that has none of its own."""
-    return None if t.page_table is None else t.page_table.new_full((shape.batch,), shape.seqlen_k)
+    return (output, lse) if is_packed else finish(t, output.transpose(1, 2), lse)

@@ -21,9 +21,10 @@ class Method(IntEnum):
 
 
 parameters = {"bshd": [True, False], "method": list(Method)}
-features = ["window", "softcap", "sinks", "seqlens_k", "page_size"]
+features = ["window", "softcap", "sinks", "seqlens_k", "page_size", "layout", "seqlens_q"]
 
 XQA_PAGES = (128, 64, 32, 16)
+XQA_TOKENS = 8
 WORKSPACE_BYTES = 256 << 20
 
 
@@ -44,7 +45,13 @@ def supports(shape: Any, config: Any) -> bool | str:
         return "its causal mask is aligned bottom-right only"
     if shape.sinks and shape.seqlen_q > 1:
         return "sinks are given only to XQA, which decodes"
-    decodes = shape.seqlen_q == 1 and dims[0] == dims[1]
+    if shape.layout == "thd" and not (config.bshd and shape.page_size):
+        return "a packed batch is given to it with pages, as it is laid out"
+    if shape.seqlens_q and shape.layout != "thd":
+        return "seqlens_q needs layout thd"
+    is_even = dims[0] == dims[1] and min(shape.seqlens_q or [shape.seqlen_q]) == shape.seqlen_q
+    decodes = is_even and shape.seqlen_q == 1
+    speculates = is_even and shape.seqlen_q <= XQA_TOKENS and shape.mask == "causal"
     group, is_cache = shape.heads // shape.kv_heads, shape.page_size or shape.seqlens_k
     suits = {
         # These two neither pack a group's heads nor split the keys, so they are no way to decode.
@@ -53,7 +60,9 @@ def supports(shape: Any, config: Any) -> bool | str:
         Method.DECODE: decodes and group in (1, 2, 3, 4, 8),
         Method.DECODE_ON_TENSOR_CORES: decodes,
         Method.BATCH_ATTENTION: not shape.window and dims[0] == dims[1],
-        Method.XQA: decodes and not shape.softcap and page_size_of(shape, config) in XQA_PAGES,
+        Method.XQA: (decodes or speculates)
+        and not shape.softcap
+        and page_size_of(shape, config) in XQA_PAGES,
     }
     takes_queries = config.bshd or shape.seqlen_q == 1
     takes_sinks = method == Method.XQA or not shape.sinks
@@ -81,15 +90,25 @@ def prepare(t: Any, shape: Any, config: Any) -> Callable[..., Any]:
     if method == Method.XQA:
         zeroed = torch.zeros(WORKSPACE_BYTES, dtype=torch.uint8, device=device)
         place = (zeroed, table.clamp(min=0), lengths.to(torch.uint32), shape.seqlen_k, shape.scale)
+        options = {"window_left": window_left, "kv_layout": layout}
+        if shape.seqlen_q > 1:
+            # A bit for each of the new tokens that one of them sees.
+            causal = [[[2 ** (token + 1) - 1, 0] for token in range(shape.seqlen_q)]] * shape.batch
+            options |= {
+                "q_len_per_req": shape.seqlen_q,
+                "mask": torch.tensor(causal, dtype=torch.uint16, device=device),
+            }
+        tokens = (shape.batch, *[shape.seqlen_q] * (shape.seqlen_q > 1), shape.heads, -1)
         return lambda q, kv, sinks, o: flashinfer.decode.xqa_batch_decode_with_kv_cache(
-            q, kv, *place, window_left=window_left, out=o, sinks=sinks, kv_layout=layout
+            q, kv, *place, out=o.view(tokens), sinks=sinks, **options
         )
 
     counts = (lengths + page_size - 1) // page_size
     starts = torch.cat([counting[:1], counts.cumsum(0).int()])
     indices = table.clamp(min=0)[torch.arange(table.shape[1], device=device) < counts[:, None]]
     pages_in_use = (starts, indices, lengths - (counts - 1) * page_size)
-    queries, heads = counting * shape.seqlen_q, (shape.heads, shape.kv_heads, shape.head_dim)
+    queries = counting * shape.seqlen_q if t.cu_seqlens_q is None else t.cu_seqlens_q
+    heads = (shape.heads, shape.kv_heads, shape.head_dim)
     settings = {"sm_scale": shape.scale, "logits_soft_cap": shape.softcap}
     settings |= {"q_data_type": t.q.dtype, "kv_data_type": t.q.dtype}
     prefill = settings | {"causal": shape.mask != "none", "head_dim_vo": shape.head_dim_v}
@@ -117,7 +136,10 @@ def prepare(t: Any, shape: Any, config: Any) -> Callable[..., Any]:
 
 
 def run(t: Any, shape: Any, config: Any) -> None:
-    q, o = (x.transpose(1, 2).view(-1, shape.heads, x.shape[3]) for x in (t.q, t.o))
+    q, o = (
+        x if x.dim() == 3 else x.transpose(1, 2).view(-1, shape.heads, x.shape[3])
+        for x in (t.q, t.o)
+    )
     kv = (t.k, t.v)
     if config.bshd:
         page = (page_size_of(shape, config), shape.kv_heads)

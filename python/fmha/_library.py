@@ -9,6 +9,7 @@ from pathlib import Path
 SONAME = "libfmha.so.0"
 INVALID_ARGUMENT = 1
 UNSUPPORTED = 2
+LAYOUT_THD = 2
 RAGGED_Q = 1
 RAGGED_K = 2
 
@@ -32,6 +33,9 @@ class Problem(ctypes.Structure):
         ("page_size", c_int64),
         ("ragged", c_int32),
         ("lse", c_int32),
+        ("window_right", c_int64),
+        ("alibi", c_int32),
+        ("deterministic", c_int32),
     )
 
 
@@ -55,6 +59,9 @@ class Tensors(ctypes.Structure):
         *((name, c_void_p) for name in ("sinks", "lse", "seqlens_q", "seqlens_k", "page_table")),
         ("page_table_stride", c_int64),
         ("pages", c_int64),
+        *((name, c_void_p) for name in ("alibi", "cu_seqlens_q", "cu_seqlens_k")),
+        ("tokens_q", c_int64),
+        ("tokens_k", c_int64),
     )
 
 

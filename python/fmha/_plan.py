@@ -7,8 +7,16 @@ from typing import Literal, get_args
 
 import torch
 
-from fmha._library import RAGGED_K, RAGGED_Q, Options, Problem, Tensors, check, library
-from fmha._tensors import DEVICES, DTYPES, SideTensors, is_bshd, output_for, signature_of
+from fmha._library import LAYOUT_THD, RAGGED_K, RAGGED_Q, Options, Problem, Tensors, check, library
+from fmha._tensors import (
+    DEVICES,
+    DTYPES,
+    SideTensors,
+    is_bshd,
+    output_for,
+    signature_of,
+    strides_of,
+)
 
 Mask = Literal["none", "causal", "causal_top_left"]
 MASKS = get_args(Mask)
@@ -21,13 +29,21 @@ def _given(name: str, value: float | None) -> float:
     return value or 0
 
 
+def _capacity(name: str, longest: int | None, tensor: torch.Tensor) -> int:
+    """For a packed tensor, a power of two that no sequence is longer than; for another, 0."""
+    if tensor.dim() == 4:
+        return 0
+    return 1 << (int(_given(name, longest) or len(tensor)) - 1).bit_length()
+
+
 class Plan:
     """The tuned kernel for tensors of the shape, dtype and device of q, k and v.
 
     Tensors are (batch, heads, length, head_dim), with any strides. Keep the plan for as long as a
     CUDA graph that captured it is in use. `db` is None for $FMHA_DB or fmha.db, and "" for no
     database. `kernel` limits the choice to one family; `flush_cache` and `sustained` prefer the
-    config tuned under those flags.
+    config tuned under those flags. A plan for packed tensors takes any number of tokens, in
+    sequences of up to `max_seqlen_q` and `max_seqlen_k`. attention() explains the other arguments.
     """
 
     def __init__(
@@ -40,39 +56,59 @@ class Plan:
         scale: float | None = None,
         window: int | None = None,
         softcap: float | None = None,
+        window_right: int | None = None,
+        deterministic: bool = False,
+        max_seqlen_q: int | None = None,
+        max_seqlen_k: int | None = None,
         sinks: torch.Tensor | None = None,
         lse: torch.Tensor | None = None,
         seqlens_q: torch.Tensor | None = None,
         seqlens_k: torch.Tensor | None = None,
         page_table: torch.Tensor | None = None,
+        alibi: torch.Tensor | None = None,
+        cu_seqlens_q: torch.Tensor | None = None,
+        cu_seqlens_k: torch.Tensor | None = None,
         db: str | os.PathLike[str] | None = None,
         kernel: str | None = None,
         flush_cache: bool = False,
         sustained: bool = False,
     ) -> None:
-        sides = SideTensors(sinks, lse, seqlens_q, seqlens_k, page_table)
+        sides = SideTensors(
+            sinks, lse, seqlens_q, seqlens_k, page_table, alibi, cu_seqlens_q, cu_seqlens_k
+        )
         self._signature = signature_of(q, k, v, sides)
         if mask not in MASKS:
             raise ValueError(f"mask ({mask!r}) must be one of {', '.join(MASKS)}")
+        if window_right == 0 and mask == "none":
+            mask = "causal"
+        batch, heads, queries, head_dim = self._signature.q
+        _, kv_heads, keys, head_dim_v = self._signature.v
+        capacity = (
+            _capacity("max_seqlen_q", max_seqlen_q, q),
+            _capacity("max_seqlen_k", max_seqlen_k, k),
+        )
         problem = Problem(
             size=ctypes.sizeof(Problem),
             dtype=DTYPES.index(q.dtype),
             mask=MASKS.index(mask),
-            layout=is_bshd(q) or is_bshd(k),
+            layout=is_bshd(q) or is_bshd(k) if cu_seqlens_q is None else LAYOUT_THD,
             sinks=sinks is not None,
-            batch=q.shape[0],
-            heads=q.shape[1],
-            kv_heads=k.shape[1],
-            seqlen_q=q.shape[2],
-            seqlen_k=k.shape[2] * (1 if page_table is None else page_table.shape[1]),
-            head_dim=q.shape[3],
-            head_dim_v=v.shape[3],
+            batch=batch,
+            heads=heads,
+            kv_heads=kv_heads,
+            seqlen_q=queries or capacity[0],
+            seqlen_k=keys * (1 if page_table is None else page_table.shape[1]) or capacity[1],
+            head_dim=head_dim,
+            head_dim_v=head_dim_v,
             window=_given("window", window),
             scale=_given("scale", scale),
             softcap=_given("softcap", softcap),
             page_size=0 if page_table is None else k.shape[2],
             ragged=RAGGED_Q * (seqlens_q is not None) | RAGGED_K * (seqlens_k is not None),
             lse=lse is not None,
+            window_right=_given("window_right", window_right or None),
+            alibi=alibi is not None,
+            deterministic=deterministic,
         )
         options = Options(
             size=ctypes.sizeof(Options),
@@ -107,10 +143,15 @@ class Plan:
         seqlens_q: torch.Tensor | None = None,
         seqlens_k: torch.Tensor | None = None,
         page_table: torch.Tensor | None = None,
+        alibi: torch.Tensor | None = None,
+        cu_seqlens_q: torch.Tensor | None = None,
+        cu_seqlens_k: torch.Tensor | None = None,
         out: torch.Tensor | None = None,
     ) -> torch.Tensor:
         """Runs on the current stream. `out` must not overlap an input."""
-        sides = SideTensors(sinks, lse, seqlens_q, seqlens_k, page_table)
+        sides = SideTensors(
+            sinks, lse, seqlens_q, seqlens_k, page_table, alibi, cu_seqlens_q, cu_seqlens_k
+        )
         signature = signature_of(q, k, v, sides)
         if signature != self._signature:
             raise ValueError(f"the plan is for {self._signature}, not for {signature}")
@@ -125,12 +166,16 @@ class Plan:
         out: torch.Tensor | None,
     ) -> torch.Tensor:
         out = output_for(q, v, out)
+        pointers = [None if tensor is None else tensor.data_ptr() for tensor in sides]
         tensors = Tensors(
             ctypes.sizeof(Tensors),
             *[tensor.data_ptr() for tensor in (q, k, v, out)],
-            *[tensor.stride()[:3] for tensor in (q, k, v, out)],
-            *[None if tensor is None else tensor.data_ptr() for tensor in sides],
+            *[strides_of(tensor) for tensor in (q, k, v, out)],
+            *pointers[:5],
             *((0, 0) if sides.page_table is None else (sides.page_table.stride(0), len(k))),
+            *pointers[5:],
+            0 if sides.cu_seqlens_q is None else len(q),
+            0 if sides.cu_seqlens_k is None else len(k),
         )
         stream = torch.cuda.current_stream(q.device).cuda_stream if q.is_cuda else None
         check(library().fmha_plan_run(self._handle, tensors, stream))
@@ -150,11 +195,18 @@ def attention(
     scale: float | None = None,
     window: int | None = None,
     softcap: float | None = None,
+    window_right: int | None = None,
+    deterministic: bool = False,
+    max_seqlen_q: int | None = None,
+    max_seqlen_k: int | None = None,
     sinks: torch.Tensor | None = None,
     lse: torch.Tensor | None = None,
     seqlens_q: torch.Tensor | None = None,
     seqlens_k: torch.Tensor | None = None,
     page_table: torch.Tensor | None = None,
+    alibi: torch.Tensor | None = None,
+    cu_seqlens_q: torch.Tensor | None = None,
+    cu_seqlens_k: torch.Tensor | None = None,
     out: torch.Tensor | None = None,
 ) -> torch.Tensor:
     """softmax(scale q k^T) v, on the current stream, through a Plan kept for each kind of call.
@@ -164,13 +216,39 @@ def attention(
 
     `seqlens_q` and `seqlens_k` hold each sequence's length, and are read when the kernel runs. With
     a `page_table`, k and v are (pages, heads, page_size, head_dim). `lse` is written, as `out` is.
+
+    With the offsets `cu_seqlens_q`, q is packed as (tokens, heads, head_dim) and `lse` is (heads,
+    tokens). Then k and v are packed by `cu_seqlens_k`, or paged with `seqlens_k`. No sequence may be
+    longer than `max_seqlen_q` and `max_seqlen_k`, which default to all the tokens.
+
+    `alibi` has a slope for each head. With `deterministic`, a sequence's bits do not depend on the
+    rest of its batch.
     """
-    sides = SideTensors(sinks, lse, seqlens_q, seqlens_k, page_table)
-    key = (signature_of(q, k, v, sides), is_bshd(q) or is_bshd(k), mask, scale, window, softcap)
+    sides = SideTensors(
+        sinks, lse, seqlens_q, seqlens_k, page_table, alibi, cu_seqlens_q, cu_seqlens_k
+    )
+    signature = signature_of(q, k, v, sides)
+    capacity = (
+        _capacity("max_seqlen_q", max_seqlen_q, q),
+        _capacity("max_seqlen_k", max_seqlen_k, k),
+    )
+    rules = (mask, scale, window, softcap, window_right, deterministic)
+    key = (signature, is_bshd(q) or is_bshd(k), capacity, rules)
     plan = _plans.get(key)
     if plan is None:
         made = Plan(
-            q, k, v, mask=mask, scale=scale, window=window, softcap=softcap, **sides._asdict()
+            q,
+            k,
+            v,
+            mask=mask,
+            scale=scale,
+            window=window,
+            softcap=softcap,
+            window_right=window_right,
+            deterministic=deterministic,
+            max_seqlen_q=max_seqlen_q,
+            max_seqlen_k=max_seqlen_k,
+            **sides._asdict(),
         )
         plan = _plans.setdefault(key, made)
     return plan._run(q, k, v, sides, out)

@@ -12,7 +12,12 @@ SIDES = {
     "seqlens_q": (torch.int32, ("batch",)),
     "seqlens_k": (torch.int32, ("batch",)),
     "page_table": (torch.int32, ("batch", "pages")),
+    "alibi": (torch.float32, ("heads",)),
+    "cu_seqlens_q": (torch.int32, ("batch + 1",)),
+    "cu_seqlens_k": (torch.int32, ("batch + 1",)),
 }
+PADDED_AXES = ("batch", "heads", "length", "head_dim")
+PACKED_AXES = ("tokens", "heads", "head_dim")
 
 
 class SideTensors(NamedTuple):
@@ -23,10 +28,13 @@ class SideTensors(NamedTuple):
     seqlens_q: torch.Tensor | None
     seqlens_k: torch.Tensor | None
     page_table: torch.Tensor | None
+    alibi: torch.Tensor | None
+    cu_seqlens_q: torch.Tensor | None
+    cu_seqlens_k: torch.Tensor | None
 
 
 class Signature(NamedTuple):
-    """What all calls of one plan have in common."""
+    """What all calls of one plan have in common. A packed tensor's length is not, and is 0."""
 
     q: tuple[int, ...]
     k: tuple[int, ...]
@@ -41,7 +49,7 @@ def check_tensor(
     tensor: torch.Tensor,
     dtype: torch.dtype,
     device: torch.device,
-    axes: tuple[str, ...] = ("batch", "heads", "length", "head_dim"),
+    axes: tuple[str, ...] = PADDED_AXES,
 ) -> None:
     if tensor.dim() != len(axes):
         wanted = f"({', '.join(axes)})"
@@ -58,10 +66,13 @@ def check_tensor(
         raise ValueError(f"{name} requires grad, but there is no backward pass; use no_grad()")
 
 
-def check_side_tensor(name: str, tensor: torch.Tensor, q: torch.Tensor) -> None:
+def check_side_tensor(name: str, tensor: torch.Tensor, q: torch.Tensor, batch: int) -> None:
     dtype, axes = SIDES[name]
+    is_packed = q.dim() == len(PACKED_AXES)
+    axes = axes[1:] if name == "lse" and is_packed else axes
     check_tensor(name, tensor, dtype, q.device, axes)
-    of_q = dict(zip(("batch", "heads", "length"), q.shape, strict=False))
+    length = q.shape[0 if is_packed else 2]
+    of_q = {"batch": batch, "batch + 1": batch + 1, "heads": q.shape[1], "length": length}
     for axis, size in zip(axes, tensor.shape, strict=True):
         if size != of_q.get(axis, size):
             raise ValueError(f"{name} has {size} values along {axis}, but q has {of_q[axis]}")
@@ -80,33 +91,55 @@ def signature_of(
         raise ValueError(f"q is {dtype}, but must be torch.float16 or torch.bfloat16")
     if device.type not in DEVICES:
         raise ValueError(f"q is on {device}, but must be on the CPU or a CUDA device")
-    for name, tensor in (("q", q), ("k", k), ("v", v)):
-        check_tensor(name, tensor, dtype, device)
+    offsets = sides.cu_seqlens_q
+    packs_keys = offsets is not None and sides.page_table is None
+    if packs_keys != (sides.cu_seqlens_k is not None):
+        raise ValueError("give cu_seqlens_q with either cu_seqlens_k or a page_table")
+    check_tensor("q", q, dtype, device, PADDED_AXES if offsets is None else PACKED_AXES)
+    for name, tensor in (("k", k), ("v", v)):
+        check_tensor(name, tensor, dtype, device, PACKED_AXES if packs_keys else PADDED_AXES)
+    batch = len(q) if offsets is None else offsets.numel() - 1
+    sizes = [
+        tuple(x.shape) if x.dim() == 4 else (batch, x.shape[1], 0, x.shape[2]) for x in (q, k, v)
+    ]
+    if batch < 1:
+        raise ValueError("cu_seqlens_q must have two offsets or more")
     given = [(name, x) for name, x in zip(SIDES, sides, strict=True) if x is not None]
     for name, tensor in given:
-        check_side_tensor(name, tensor, q)
-    shapes = tuple((name, tuple(tensor.shape)) for name, tensor in given)
-    found = Signature(tuple(q.shape), tuple(k.shape), tuple(v.shape), dtype, device, shapes)
+        check_side_tensor(name, tensor, q, batch)
+    shapes = tuple((name, tuple(x.shape[1:]) if name == "page_table" else ()) for name, x in given)
+    found = Signature(sizes[0], sizes[1], sizes[2], dtype, device, shapes)
     if found.q[3] != found.k[3] or (sides.page_table is None and found.q[0] != found.k[0]):
         raise ValueError(f"q {found.q} and k {found.k} must agree in batch and head_dim")
-    if found.k[:3] != found.v[:3]:
-        raise ValueError(f"k {found.k} and v {found.v} must agree in batch, heads and length")
+    if k.shape[:-1] != v.shape[:-1]:
+        raise ValueError(
+            f"k {tuple(k.shape)} and v {tuple(v.shape)} must agree in batch, heads and length"
+        )
     return found
 
 
 def is_bshd(tensor: torch.Tensor) -> bool:
     """Whether a position's heads lie together, as in a transposed (batch, length, heads) tensor."""
-    return bool(min(tensor.shape[1:3]) > 1 and tensor.stride(1) < tensor.stride(2))
+    return tensor.dim() == 4 and bool(
+        min(tensor.shape[1:3]) > 1 and tensor.stride(1) < tensor.stride(2)
+    )
 
 
 def output_for(q: torch.Tensor, v: torch.Tensor, out: torch.Tensor | None) -> torch.Tensor:
     """`out` once it is checked, else a new tensor in the layout of q."""
-    batch, heads, length, width = shape = (*q.shape[:3], v.shape[3])
+    shape = (*q.shape[:-1], v.shape[-1])
     if out is None and is_bshd(q):
+        batch, heads, length, width = shape
         return q.new_empty((batch, length, heads, width)).transpose(1, 2)
     if out is None:
         return q.new_empty(shape)
-    check_tensor("out", out, q.dtype, q.device)
+    check_tensor("out", out, q.dtype, q.device, PADDED_AXES if q.dim() == 4 else PACKED_AXES)
     if out.shape != shape:
         raise ValueError(f"out has shape {tuple(out.shape)}, but must have {shape}")
     return out
+
+
+def strides_of(tensor: torch.Tensor) -> tuple[int, ...]:
+    """Of a batch, a head and a position."""
+    strides = tensor.stride()
+    return strides[:3] if len(strides) == 4 else (0, strides[1], strides[0])

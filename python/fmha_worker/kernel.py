@@ -1,6 +1,7 @@
 """One config of a Python kernel, loaded for one shape."""
 
 import ctypes
+import itertools
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -87,9 +88,14 @@ class Kernel:
     def compile(self) -> None:
         """Makes one call on zeros, which fills the compilers' caches on disk."""
         tensors = {name: spec.filled(0) for name, spec in self._specs.items()}
+        shape = vars(self._shape)
         for name, tensor in tensors.items():
-            if isinstance(lengths := getattr(self._shape, name, None), list):
-                tensor.copy_(torch.tensor(lengths))
+            if "seqlens_" in name:
+                lengths = (
+                    shape[f"seqlens_{name[-1]}"] or [shape[f"seqlen_{name[-1]}"]] * shape["batch"]
+                )
+                offsets = itertools.accumulate(lengths, initial=0)
+                tensor.copy_(torch.tensor(list(offsets) if name.startswith("cu_") else lengths))
         self._prepare(tensors)
         self._run(Tensors(self._absent | tensors, self._state))
 

@@ -12,6 +12,7 @@ std::optional<std::string> Family::unsupported(const Task& task, std::span<const
 }
 
 Problem Family::laid_out_for(Problem problem, const Config& config) const {
+  if (problem.layout == Layout::thd) return problem;
   if (const auto wish = config.find("bshd"); is_baseline() && wish != config.end()) {
     problem.layout = wish->second != 0 ? Layout::bshd : Layout::bhsd;
   }

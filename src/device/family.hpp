@@ -22,11 +22,23 @@ struct TensorView {
   Extents strides{};
 };
 
+/// What an application chooses for each call. 0: as tensors_of() says.
+struct CallSizes {
+  std::int64_t pages = 0;     ///< Of a paged K and V.
+  std::int64_t tokens_q = 0;  ///< Of a packed Q and O.
+  std::int64_t tokens_k = 0;  ///< Of a packed K and V.
+
+  [[nodiscard]] CallSizes or_else(const CallSizes& usual) const {
+    return {pages != 0 ? pages : usual.pages, tokens_q != 0 ? tokens_q : usual.tokens_q,
+            tokens_k != 0 ? tokens_k : usual.tokens_k};
+  }
+};
+
 struct Arguments {
   std::span<const TensorView> tensors;  ///< In the order of tensors_of().
   void* workspace = nullptr;  ///< Zeroed before a kernel's first launch, then left to the kernel.
   void* stream = nullptr;     ///< The device's native stream; null on a CPU.
-  std::int64_t pages = 0;     ///< In a paged K and V, if not as many as tensors_of() says.
+  CallSizes sizes{};
 
   /// The address of a tensor that a problem may lack; null if it does.
   template <typename Element>
@@ -94,6 +106,9 @@ class Family {
   [[nodiscard]] bool computes(OpKind op) const {
     return supports_.allows(*find_key("op"), std::string(name_of(op)));
   }
+  /// Whether the family runs the task well whatever its sequences' lengths. It is then chosen over
+  /// one that won on other lengths.
+  [[nodiscard]] virtual bool suits_any_lengths(const Task& /*task*/) const { return false; }
   [[nodiscard]] virtual InputRange input_range() const { return InputRange::wide; }
   /// Changes whenever the code that runs does, which makes stored results stale.
   [[nodiscard]] virtual std::string source_hash() const = 0;

@@ -93,7 +93,9 @@ Value read_value(const Key& key, Form form, const Entry& entry) {
   if (form == Form::mask_flag) {
     return std::string(name_of(read_flag(entry) ? Mask::causal : Mask::none));
   }
-  if (key.type == KeyType::whole) return read_size(entry);
+  // A right window of 0 is a causal mask.
+  if (key.type == KeyType::whole)
+    return key.name == "window_right" ? read_whole(entry) : read_size(entry);
   if (key.type == KeyType::real) return read_real(entry);
   if (key.type == KeyType::flag) return read_flag(entry);
   return read_choice(key, entry);

@@ -137,7 +137,9 @@ std::optional<double> host_overhead_of(const Result& result) {
 
 std::vector<Column> make_columns() {
   std::vector columns{stored("label", Part::label, &Result::shape, &Shape::label)};
-  for (const Key& key : shape_keys()) columns.push_back(shape_column(key));
+  for (const Key& key : shape_keys()) {
+    if (key.is_of_first_release()) columns.push_back(shape_column(key));
+  }
   const std::initializer_list<Column> rest{
       count("flops", flops_of),
       count("bytes", bytes_of),
@@ -190,6 +192,9 @@ std::vector<Column> make_columns() {
       stored("input_range", Part::outcome, &Result::input_range),
   };
   columns.insert(columns.end(), rest);
+  for (const Key& key : shape_keys()) {
+    if (!key.is_of_first_release()) columns.push_back(shape_column(key));
+  }
   return columns;
 }
 

@@ -136,6 +136,11 @@ struct Speller {
 
 bool Key::applies_to(OpKind op) const { return std::find(ops.begin(), ops.end(), op) != ops.end(); }
 
+bool Key::is_of_first_release() const {
+  const Key* const own = find_key(name);
+  return own != nullptr && own <= find_key("write_residual");
+}
+
 std::span<const Key> shape_keys() {
   static const std::vector<Key> keys = make_keys();
   return keys;

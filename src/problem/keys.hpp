@@ -32,6 +32,9 @@ struct Key {
   void (*set)(Problem&, const Value&);
 
   [[nodiscard]] bool applies_to(OpKind op) const;
+  /// A later key must not disturb what was written for the first release: it takes no name from a
+  /// manifest, and moves no column.
+  [[nodiscard]] bool is_of_first_release() const;
 };
 
 /// Every key, in the order in which results show them.

@@ -27,8 +27,9 @@ constexpr std::array<std::string_view, 3> names(Mask) {
   return {"none", "causal", "causal_top_left"};
 }
 
-enum class Layout { bhsd, bshd };
-constexpr std::array<std::string_view, 2> names(Layout) { return {"bhsd", "bshd"}; }
+/// `thd` packs the sequences end to end, as (tokens, heads, dim).
+enum class Layout { bhsd, bshd, thd };
+constexpr std::array<std::string_view, 3> names(Layout) { return {"bhsd", "bshd", "thd"}; }
 
 enum class Gelu { tanh, erf };
 constexpr std::array<std::string_view, 2> names(Gelu) { return {"tanh", "erf"}; }
@@ -62,7 +63,10 @@ using Lengths = std::vector<std::int64_t>;
   KEY(features, std::int64_t, 0, rowwise, size)                                         \
   KEY(eps, double, 1e-6, rmsnorm_residual, none)                                        \
   KEY(gelu, Gelu, Gelu::tanh, geglu, none)                                              \
-  KEY(write_residual, bool, false, rmsnorm_residual, none)
+  KEY(write_residual, bool, false, rmsnorm_residual, none)                              \
+  KEY(window_right, std::optional<std::int64_t>, {}, attention, none)                   \
+  KEY(alibi, bool, false, attention, none)                                              \
+  KEY(deterministic, bool, false, attention, none)
 
 /// What is computed. A size of 0 means "not given"; `canonical()` in op.hpp fills in the defaults
 /// and checks the values, and everything past the readers works on its result.
@@ -83,6 +87,16 @@ struct Shape {
 
 [[nodiscard]] inline double softmax_scale(const Problem& problem) {
   return problem.scale.value_or(1.0 / std::sqrt(static_cast<double>(problem.head_dim)));
+}
+
+/// Whether a kernel reads the sequences' lengths from its tensors.
+[[nodiscard]] inline bool is_ragged(const Problem& problem) {
+  return problem.layout == Layout::thd || !problem.seqlens_q.empty() || !problem.seqlens_k.empty();
+}
+
+/// Whether the keys that a query sees move along with its position.
+[[nodiscard]] inline bool has_diagonal(const Problem& problem) {
+  return problem.mask != Mask::none || problem.window_right;
 }
 
 [[nodiscard]] constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) {

@@ -67,7 +67,7 @@ nearness::Sizes sizes_of(const Problem& problem) {
 Problem without_sizes(Problem problem) {
   for (const Size& size : size_keys) problem.*size.member = 0;
   for (auto* lengths : {&problem.seqlens_q, &problem.seqlens_k}) {
-    if (!lengths->empty()) *lengths = {0};
+    *lengths = lengths->empty() || problem.layout == Layout::thd ? Lengths{} : Lengths{0};
   }
   return problem;
 }

@@ -13,7 +13,8 @@ namespace fmha {
 
 [[nodiscard]] nearness::Sizes sizes_of(const Problem& problem);
 
-/// The problem's kind. Keeps of a ragged batch's lists only that they are there.
+/// The problem's kind. Keeps of a padded batch's lists only that they are there; a packed batch
+/// is of one kind with them or without.
 [[nodiscard]] Problem without_sizes(Problem problem);
 
 /// The kinds whose winners may answer a problem: its own, then those of its fall-backs.

@@ -32,6 +32,7 @@ constexpr std::string_view dense_attention =
     "op=attention dtype=fp16|bf16 mask=none|causal|causal_top_left layout=bhsd|bshd";
 constexpr std::string_view attention_features =
     "window softcap sinks seqlens_q seqlens_k page_size lse";
+constexpr std::string_view serving_features = "layout=bhsd|bshd|thd window_right alibi";
 constexpr std::string_view fused_ops =
     "op=swiglu|geglu|rmsnorm_residual dtype=fp16|bf16 gelu=tanh|erf write_residual";
 }  // namespace key_lists

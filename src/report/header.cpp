@@ -109,8 +109,9 @@ struct Tables {
             ? ""
             : fmt::format("{}", fmt::join(limits_of(winner.size_limits), ", "));
     entries += fmt::format(
-        "    {{{}, {{{}}}, {{{}}}, {{{}}}, {}, {}, {}, {}, {}}},\n", kind, fmt::join(sizes, ", "),
-        limits, fmt::join(nearness::position_of(sizes), ", "), length_count, parameter_count,
+        "    {{{}, {{{}}}, {{{}}}, {{{}}}, {}, {{{}, {}}}, {}, {}, {}, {}}},\n", kind,
+        fmt::join(sizes, ", "), limits, fmt::join(nearness::position_of(sizes), ", "), length_count,
+        !problem.seqlens_q.empty(), !problem.seqlens_k.empty(), parameter_count,
         winner.config.size(), literal(winner.kernel), literal(problem_key(problem)));
     ++entry_count;
 

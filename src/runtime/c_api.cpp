@@ -23,7 +23,7 @@ constexpr std::size_t first_problem_size = offsetof(fmha_problem, softcap) + siz
 constexpr std::size_t first_options_size = offsetof(fmha_options, sustained) + sizeof(std::int32_t);
 constexpr std::size_t first_tensors_size = offsetof(fmha_tensors, sinks) + sizeof(void*);
 
-constexpr std::size_t most_attention_tensors = 9;
+constexpr std::size_t most_attention_tensors = 10;
 
 /// A fixed buffer, so that reporting a failed allocation needs none.
 std::span<char> last_error() {
@@ -78,6 +78,7 @@ Problem read_problem(const fmha_problem* given) {
     throw InputError(fmt::format("ragged ({}) is not made of its FMHA_ constants", p.ragged));
   }
   Problem problem = canonical(problem_from_c(p));
+  if (problem.layout == Layout::thd) return problem;
   // The lengths come with each call, so the plan is made for the longest.
   if ((p.ragged & FMHA_RAGGED_Q) != 0) problem.seqlens_q.assign(problem.batch, problem.seqlen_q);
   if ((p.ragged & FMHA_RAGGED_K) != 0) problem.seqlens_k.assign(problem.batch, problem.seqlen_k);
@@ -119,13 +120,16 @@ void run(Plan& plan, const fmha_tensors& t, void* stream) {
   };
   place(side.sinks, t.sinks, "sinks");
   place(side.lse, t.lse, "lse");
+  place(side.alibi, t.alibi, "alibi");
+  place(side.cu_seqlens_q, t.cu_seqlens_q, "cu_seqlens_q");
+  place(side.cu_seqlens_k, t.cu_seqlens_k, "cu_seqlens_k");
   place(side.seqlens_q, t.seqlens_q, "seqlens_q");
   place(side.seqlens_k, t.seqlens_k, "seqlens_k");
   place(side.page_table, t.page_table, "page_table");
   if (side.page_table && t.page_table_stride != 0) {
     views.at(*side.page_table).strides[2] = t.page_table_stride;
   }
-  plan.run(std::span(views).first(plan.specs().size()), t.pages, stream);
+  plan.run(std::span(views).first(plan.specs().size()), {t.pages, t.tokens_q, t.tokens_k}, stream);
 }
 
 }  // namespace

@@ -29,7 +29,9 @@ class CudaRunner final : public Runner {
     const Visit visit(context_.get());
     std::unique_ptr<Kernel> kernel = choice.family->load(task, choice.config, image);
     if (const std::int64_t bytes = kernel->workspace_bytes(); bytes > 0) {
-      workspaces_ = cuda::Workspaces::shared(context_.get(), choice.family->name(), bytes);
+      // A workspace's records are as wide as the output.
+      const std::string kind = choice.family->name() + std::to_string(task.problem.head_dim_v);
+      workspaces_ = cuda::Workspaces::shared(context_.get(), kind, bytes);
     }
     kernel_ = std::move(kernel);
   }

@@ -32,13 +32,13 @@ Owned zeroed_memory(std::int64_t bytes) {
 
 }  // namespace
 
-std::shared_ptr<Workspaces> Workspaces::shared(Handle context, const std::string& family,
+std::shared_ptr<Workspaces> Workspaces::shared(Handle context, const std::string& kind,
                                                std::int64_t bytes) {
   static std::mutex mutex;
   static std::map<std::tuple<Handle, std::string, std::int64_t>, std::weak_ptr<Workspaces>> known;
   const auto size = static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(bytes)));
   const std::lock_guard lock(mutex);
-  std::weak_ptr<Workspaces>& entry = known[{context, family, size}];
+  std::weak_ptr<Workspaces>& entry = known[{context, kind, size}];
   std::shared_ptr<Workspaces> workspaces = entry.lock();
   if (!workspaces) entry = workspaces = std::make_shared<Workspaces>(size);
   workspaces->make_ready();

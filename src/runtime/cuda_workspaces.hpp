@@ -26,9 +26,9 @@ struct Lane {
 /// A workspace for each lane. The caller's context must be current, also when the last owner ends.
 class Workspaces {
  public:
-  /// An application may have a plan for every length, so those of one family share workspaces of
+  /// An application may have a plan for every length, so those of one kind share workspaces of
   /// about the same size. Its kernels must all leave a workspace fit for each other.
-  [[nodiscard]] static std::shared_ptr<Workspaces> shared(Handle context, const std::string& family,
+  [[nodiscard]] static std::shared_ptr<Workspaces> shared(Handle context, const std::string& kind,
                                                           std::int64_t bytes);
 
   explicit Workspaces(std::int64_t bytes) : bytes_(bytes) {}

@@ -104,6 +104,15 @@ void check_view(const TensorSpec& spec, const Extents& sizes, DeviceKind device,
   }
 }
 
+void check_size(const char* name, std::int64_t size, bool is_needed, const char* feature) {
+  if (is_needed && (size < 1 || size > INT32_MAX)) {
+    throw InputError(fmt::format("{} ({}) must be from 1 to {}", name, size, INT32_MAX));
+  }
+  if (!is_needed && size != 0) {
+    throw InputError(fmt::format("{} is given, but the plan's problem has no {}", name, feature));
+  }
+}
+
 }  // namespace
 
 Plan::Plan(const Problem& problem, const PlanOptions& options)
@@ -123,17 +132,19 @@ Plan::Plan(const Problem& problem, const PlanOptions& options)
   runner_ = cpu ? std::make_unique<CpuRunner>(*cpu, task, choice) : load_on_gpu(task, choice);
 }
 
-void Plan::run(std::span<TensorView> tensors, std::int64_t pages, void* stream) {
-  if (problem_.page_size) {
-    if (pages < 1 || pages > INT32_MAX) {
-      throw InputError(fmt::format("pages ({}) must be from 1 to {}", pages, INT32_MAX));
-    }
-  } else if (pages != 0) {
-    throw InputError("pages is given, but the plan's problem has no page_size");
-  }
+void Plan::run(std::span<TensorView> tensors, const CallSizes& call, void* stream) {
+  const SideTensors side = side_tensors_of(problem_);
+  check_size("pages", call.pages, side.page_table.has_value(), "page_size");
+  check_size("tokens_q", call.tokens_q, side.cu_seqlens_q.has_value(), "packed queries");
+  check_size("tokens_k", call.tokens_k, side.cu_seqlens_k.has_value(), "packed keys");
+  if (side.lse && side.cu_seqlens_q) tensors[*side.lse].strides[1] = call.tokens_q;
   const auto region = [&](std::size_t i) {
     Extents sizes = specs_[i].sizes;
-    if (pages != 0 && (i == tensor_k || i == tensor_v)) sizes[0] = pages;
+    const bool of_keys = i == tensor_k || i == tensor_v;
+    if (of_keys && call.pages != 0) sizes[0] = call.pages;
+    if (of_keys && call.tokens_k != 0) sizes[2] = call.tokens_k;
+    if ((i == tensor_q || i == tensor_o || i == side.lse) && call.tokens_q != 0)
+      sizes[2] = call.tokens_q;
     return Region{tensors[i].data, sizes, tensors[i].strides, element_bytes(specs_[i].dtype)};
   };
   for (std::size_t i = 0; i < specs_.size(); ++i)
@@ -146,7 +157,7 @@ void Plan::run(std::span<TensorView> tensors, std::int64_t pages, void* stream) 
     }
   }
   const std::scoped_lock lock(mutex_);
-  runner_->run({.tensors = tensors, .stream = stream, .pages = pages});
+  runner_->run({.tensors = tensors, .stream = stream, .sizes = call});
 }
 
 }  // namespace fmha

@@ -36,9 +36,9 @@ class Plan {
   Plan(const Problem& problem, const PlanOptions& options);
 
   /// `tensors` are in the order of tensors_of(). Throws InputError if no kernel could take them.
-  /// The stride of a dimension of size 1 may be anything, and is overwritten. `pages` is the size
-  /// of a paged K and V, and otherwise 0.
-  void run(std::span<TensorView> tensors, std::int64_t pages, void* stream);
+  /// The stride of a dimension of size 1 may be anything, and is overwritten. Each size of `call`
+  /// is given if the problem has it, and is otherwise 0.
+  void run(std::span<TensorView> tensors, const CallSizes& call, void* stream);
 
   [[nodiscard]] const Problem& problem() const { return problem_; }
   [[nodiscard]] const std::vector<TensorSpec>& specs() const { return specs_; }

@@ -29,6 +29,8 @@ Families able_families(const Task& task, Families families) {
     return family->is_baseline() || !family->runs_on(task.device.kind) || family->unsupported(task);
   });
   if (families.empty()) throw std::invalid_argument("no kernel family supports the problem");
+  std::ranges::stable_partition(families,
+                                [&](const auto& one) { return one->suits_any_lengths(task); });
   return families;
 }
 
@@ -52,9 +54,15 @@ class Suitability {
       : task_(task), families_(able_families(task, families)) {}
 
   [[nodiscard]] std::shared_ptr<const Family> family_of(const Result& winner) const {
-    const auto found = std::find_if(families_.begin(), families_.end(),
+    // Another family would give other bits, or be slow on lengths other than those it won on.
+    const bool is_first_only =
+        task_.problem.deterministic ||
+        (families_.front()->suits_any_lengths(task_) && winner.shape.problem != task_.problem &&
+         !winner.kernel.starts_with(user_prefix));
+    const auto end = is_first_only ? families_.begin() + 1 : families_.end();
+    const auto found = std::find_if(families_.begin(), end,
                                     [&](const auto& one) { return one->name() == winner.kernel; });
-    return found != families_.end() ? *found : nullptr;
+    return found != end ? *found : nullptr;
   }
 
   [[nodiscard]] bool is_current(const Result& winner) const {

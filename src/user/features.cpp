@@ -9,8 +9,7 @@
 
 namespace fmha::user {
 
-Supports supports_of(const decltype(FileFacts::features)& features) {
-  Supports supports{key_lists::sizes, key_lists::dense_attention};
+Supports supports_of(const decltype(FileFacts::features)& features, Supports supports) {
   std::vector<std::string_view> names;
   for (const Key& key : shape_keys()) names.push_back(key.name);
   for (auto [name, values] : features) {
@@ -28,6 +27,9 @@ Supports supports_of(const decltype(FileFacts::features)& features) {
     // A choice that comes with a later release must be asked for by its name.
     const Supports known = first_release_keys();
     if (values.empty() && known.values_of(*key) != nullptr) values = *known.values_of(*key);
+    // The padded layouts need no listing, so to list the key is to ask for the packed one.
+    if (name == "layout" && (features.at(name).empty() || std::ranges::count(values, "thd") > 0))
+      values = {"bhsd", "bshd", "thd"};
     supports.add(*key, std::move(values));
   }
   return supports;

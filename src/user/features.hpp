@@ -5,6 +5,7 @@
 namespace fmha::user {
 
 /// What a Python module supports, given the `features` that it lists. Throws InputError.
-[[nodiscard]] Supports supports_of(const decltype(FileFacts::features)& features);
+[[nodiscard]] Supports supports_of(const decltype(FileFacts::features)& features,
+                                   Supports supports);
 
 }  // namespace fmha::user

@@ -14,7 +14,7 @@ struct FileFacts {
   std::string hash;  ///< Of its file, and of those that it brings in.
   InputRange input_range = InputRange::wide;
   std::string compiler = "prebuilt";
-  /// A module's shape keys, each with its values or with none for any.
+  /// The shape keys that it lists, each with its values or with none for any.
   std::map<std::string, std::vector<std::string>> features;
   std::string version;  ///< For UserFile.
 };

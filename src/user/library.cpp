@@ -144,6 +144,15 @@ Library::Library(const UserFile& file) {
     if (!range) throw InputError("fmha_plugin_input_range() must return \"wide\" or \"narrow\"");
     facts_.input_range = *range;
   }
+  if (void* const symbol = dlsym(handle, "fmha_plugin_features")) {
+    const std::string list = text_of(reinterpret_cast<decltype(&fmha_plugin_features)>(symbol)());
+    for (const std::string_view item : split(list, ' ')) {
+      if (item.empty()) continue;
+      const auto sides = split(item, '=');
+      std::vector<std::string>& values = facts_.features[std::string(sides[0])];
+      values.insert(values.end(), sides.begin() + 1, sides.end());
+    }
+  }
 }
 
 FileFacts Library::facts() const {

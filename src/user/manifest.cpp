@@ -87,13 +87,11 @@ InputRange read_input_range(const Tree& node) {
 
 std::vector<Parameter> read_parameters(const Tree& map, Names& names) {
   std::vector<Parameter> parameters;
-  const Names taken = names;
   for (const Entry& entry : map.entries) {
     Parameter& parameter = parameters.emplace_back(Parameter{lower_case(entry.key)});
     for (const Entry& one : scalars_of(entry)) parameter.values.push_back(read_whole(one));
     if (const auto fault = fault_in(parameters)) throw Refusal(entry.line, *fault);
-    if (taken.contains(parameter.name) || is_function_name(parameter.name) ||
-        find_key(parameter.name) != nullptr) {
+    if (is_reserved(parameter.name) || is_function_name(parameter.name)) {
       throw Refusal(entry.line, quote(entry.key) + " has a meaning already; rename the parameter");
     }
     names[parameter.name] = 1;

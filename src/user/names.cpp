@@ -12,7 +12,8 @@ Problem attention_with_every_tensor() {
                     .sinks = true,
                     .seqlens_q = {1},
                     .page_size = 1,
-                    .lse = true});
+                    .lse = true,
+                    .alibi = true});
 }
 
 void add_key(Names& names, const Key& key, const Value& value) {
@@ -37,6 +38,11 @@ void add_strides(Names& names, std::string_view tensor, const Extents& strides) 
 
 std::vector<TensorSpec> every_tensor() {
   std::vector<TensorSpec> all = tensors_of(attention_with_every_tensor());
+  const Problem packed =
+      canonical({.heads = 1, .seqlen_q = 1, .head_dim = 1, .layout = Layout::thd});
+  for (const TensorSpec& spec : tensors_of(packed)) {
+    if (spec.dtype == DType::int32) all.push_back(spec);
+  }
   for (const OpKind op : {OpKind::swiglu, OpKind::rmsnorm_residual}) {
     const Problem problem{.op = op, .rows = 1, .features = 1, .write_residual = true};
     for (const TensorSpec& spec : tensors_of(problem)) all.push_back(spec);
@@ -50,8 +56,10 @@ Names names_for(const Task& task, const Config& config) {
   for (const Key& key : shape_keys()) add_key(names, key, key.get(problem));
   names.erase("none");
   names["causal"] = problem.mask != Mask::none;
-  names["diagonal"] =
-      problem.mask == Mask::causal ? static_cast<double>(problem.seqlen_k - problem.seqlen_q) : 0;
+  names["diagonal"] = problem.mask == Mask::causal || problem.window_right ||
+                              (problem.alibi && problem.mask == Mask::none)
+                          ? static_cast<double>(problem.seqlen_k - problem.seqlen_q)
+                          : 0;
   if (problem.op == OpKind::attention) names["scale"] = softmax_scale(problem);
   for (const TensorSpec& spec : every_tensor()) add_strides(names, spec.name, {});
   for (const TensorSpec& spec : tensors_of(problem)) add_strides(names, spec.name, spec.strides);
@@ -63,6 +71,13 @@ Names names_for(const Task& task, const Config& config) {
 }
 
 Names sample_names() { return names_for({attention_with_every_tensor(), {}}, {}); }
+
+bool is_reserved(const std::string& name) {
+  if (const Key* const key = find_key(name)) return key->is_of_first_release();
+  const bool came_later =
+      name == "thd" || name.starts_with("alibi_") || name.starts_with("cu_seqlens_");
+  return !came_later && sample_names().contains(name);
+}
 
 std::int64_t shared_limit(const DeviceInfo& device) {
   constexpr int reserved_by_cuda = 1024;

@@ -16,6 +16,9 @@ namespace fmha::user {
 /// The same names, for checking an expression with no task at hand.
 [[nodiscard]] Names sample_names();
 
+/// Whether no parameter may have the name. It hides one that came after the first release.
+[[nodiscard]] bool is_reserved(const std::string& name);
+
 /// The most shared memory that a block can have.
 [[nodiscard]] std::int64_t shared_limit(const DeviceInfo& device);
 

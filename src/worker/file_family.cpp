@@ -125,7 +125,8 @@ std::shared_ptr<const Family> open_module(const std::shared_ptr<Inquirer>& inqui
                                           const std::string& path, const std::string& peer) try {
   UserFile file{UserFile::Kind::python, path};
   user::FileFacts facts = inquirer->describe(file);
-  Supports supports = user::supports_of(facts.features);
+  Supports supports =
+      user::supports_of(facts.features, {key_lists::sizes, key_lists::dense_attention});
   return std::make_shared<FileFamily>(std::move(file), std::move(facts), std::move(supports),
                                       inquirer, peer);
 } catch (const InputError& error) {
@@ -139,8 +140,9 @@ std::shared_ptr<const Family> open_library(const std::string& path, Seconds time
   const UserFile file = user::library_file(path);
   const auto inquirer = std::make_shared<Inquirer>(false, timeout);
   try {
-    return std::make_shared<FileFamily>(file, inquirer->describe(file), user::first_release_keys(),
-                                        inquirer);
+    user::FileFacts facts = inquirer->describe(file);
+    Supports supports = user::supports_of(facts.features, user::first_release_keys());
+    return std::make_shared<FileFamily>(file, std::move(facts), std::move(supports), inquirer);
   } catch (const InputError& error) {
     throw InputError(fmt::format("--lib {}: cannot be loaded: {}", path, error.what()));
   }

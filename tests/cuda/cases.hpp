@@ -35,6 +35,10 @@ struct KernelCase {
       {"heads=2,kv_heads=1,seqlens_q=[5 0 70 9],seqlens_k=[200 7 33 0],head_dim=72,mask=causal,window=50,softcap=20,sinks=true,lse=true,page_size=16,layout=bshd"},
       {"heads=3,kv_heads=1,seqlen_q=1,seqlens_k=[130 1 61],head_dim=8,head_dim_v=24,page_size=1"},
       {"heads=2,kv_heads=1,seqlen_q=9,seqlen_k=900,head_dim=64,scale=1.5,lse=true"},
+      {"heads=4,kv_heads=2,seqlen_q=140,seqlen_k=200,head_dim=64,window=30,window_right=45,alibi=true"},
+      {"heads=6,kv_heads=2,seqlens_q=[3 9],seqlens_k=[150 4],head_dim=64,window_right=2,alibi=true,softcap=30,lse=true"},
+      {"heads=7,kv_heads=1,seqlens_q=[1 0 16 4],seqlens_k=[300 9 0 77],head_dim=128,mask=causal,layout=thd,lse=true,sinks=true"},
+      {"batch=3,heads=5,kv_heads=1,seqlen_q=2,seqlen_k=140,head_dim=64,layout=thd,page_size=1,alibi=true"},
 
       {"heads=1,seqlen_q=300,seqlen_k=310,head_dim=64,mask=causal,window=40,sinks=true", "hopper", "tile_m=256,tile_n=32,stages=2"},
       {"heads=7,seqlen_q=100,seqlen_k=410,head_dim=64,mask=causal", "hopper", "tile_m=64,tile_n=48,occupancy=2,stages=2"},
@@ -51,6 +55,10 @@ struct KernelCase {
       // Scores of standard deviation 12 and 32, which outgrow the softmax's offset again and again.
       {"heads=5,seqlen_q=60,seqlen_k=400,head_dim=64,scale=1.5,mask=causal", "hopper", "tile_m=64,tile_n=16,splits=1"},
       {"heads=2,seqlen_q=140,seqlen_k=300,head_dim=64,scale=4,dtype=bf16,mask=causal,window=200,lse=true", "hopper", "tile_n=32"},
+
+      {"heads=3,kv_heads=1,seqlens_q=[100 1],seqlens_k=[500 2100],head_dim=64,mask=causal,layout=thd,page_size=16,lse=true", "serving", "tile_m=192,tile_n=32,stages=3,grain=32"},
+      {"heads=6,kv_heads=1,seqlen_q=20,seqlen_k=3300,head_dim=72,mask=causal,sinks=true,lse=true", "serving", "tma=0,q_registers=0"},
+      {"heads=32,kv_heads=1,seqlens_q=[5 1],seqlens_k=[700 333],head_dim=64,mask=causal,window=600,page_size=32", "serving", "tile_m=64"},
 
       {"heads=7,seqlen_q=100,seqlen_k=410,head_dim=64,mask=causal", "mma", "tile_m=192,tile_n=32,stages=3"},
       {"heads=2,seqlen_q=150,seqlen_k=200,head_dim=128", "mma", "tile_m=128,tile_n=32,q_registers=0"},

@@ -31,13 +31,15 @@ INSTANTIATE_TEST_SUITE_P(, Nvrtc, testing::ValuesIn(cuda_family_folders()),
 
 TEST_P(Nvrtc, DefaultConfigsNeitherSpillNorSerialiseWgmma) {
   const auto family = cuda_family(GetParam());
-  const std::string lengths = GetParam() == "decode" ? "seqlen_q=1,seqlen_k=4096" : "seqlen_q=4096";
+  const bool is_hoppers = GetParam() == "hopper" || GetParam() == "serving";
+  std::string lengths = GetParam() == "decode" ? "seqlen_q=1,seqlen_k=4096" : "seqlen_q=4096";
+  if (GetParam() == "serving") lengths += ",layout=thd,page_size=16";
   const char* const every_feature =
       "head_dim=192,head_dim_v=128,mask=causal,window=99,softcap=30,sinks=true,lse=true,"
       "page_size=16,seqlens_q=[1 1 1 1],seqlens_k=[1 2 3 4]";
   for (const char* arch : {"sm_90", "sm_80"}) {
     const DeviceInfo device = cuda::describe_architecture(arch);
-    if (GetParam() == "hopper" && device.compute_capability < 90) continue;
+    if (is_hoppers && device.compute_capability < 90) continue;
     for (const char* variant :
          {"head_dim=64", "head_dim=64,mask=causal,dtype=bf16", "head_dim=128,dtype=bf16",
           "head_dim=128,mask=causal", "head_dim=256,mask=causal", every_feature}) {
@@ -54,7 +56,7 @@ TEST_P(Nvrtc, DefaultConfigsNeitherSpillNorSerialiseWgmma) {
       const Resources resources = cuda::resources_in(binary.log);
       EXPECT_EQ(resources.spill_bytes, 0) << config_text(config);
       EXPECT_EQ(resources.warning, "") << config_text(config);
-      EXPECT_NE(binary.assembly.find(GetParam() == "hopper" ? "wgmma.mma_async" : "mma.sync"),
+      EXPECT_NE(binary.assembly.find(is_hoppers ? "wgmma.mma_async" : "mma.sync"),
                 std::string::npos);
     }
   }

@@ -68,13 +68,13 @@ std::vector<Mutation> mutations() {
        ".empty(), 1 + readers", "deadlock"},
       {"MbarrierExpectsTooManyBytes", "hopper", "hopper/ring.cuh", ".full(), bytes",
        ".full(), 16 + bytes", "deadlock"},
-      {"NamedBarrierCountsTooManyThreads", "hopper", "hopper/consumer.cuh", "2 * warpgroup_threads",
+      {"NamedBarrierCountsTooManyThreads", "hopper", "hopper/mainloop.cuh", "2 * warpgroup_threads",
        "3 * warpgroup_threads", "deadlock"},
-      {"WgmmaIsNotWaitedFor", "hopper", "hopper/consumer.cuh", "wgmma_wait<Later>", "wgmma_wait<1>",
+      {"WgmmaIsNotWaitedFor", "hopper", "hopper/mainloop.cuh", "wgmma_wait<Later>", "wgmma_wait<1>",
        "before their wgmma had been waited for"},
-      {"SlotIsReleasedBeforeItIsRead", "hopper", "hopper/consumer.cuh", "ptx::wgmma_wait<Later>();",
+      {"SlotIsReleasedBeforeItIsRead", "hopper", "hopper/mainloop.cuh", "ptx::wgmma_wait<Later>();",
        "KvRing::release(slot, lane_); return ptx::wgmma_wait<Later>();", wrong_output},
-      {"StagingIsNotFenced", "hopper", "hopper/epilogue.cuh", "ptx::fence_async_proxy();", "",
+      {"StagingIsNotFenced", "hopper", "hopper/epilogue.cuh", "ptx::fence_async_proxy();", ";",
        "no fence.proxy.async"},
       {"LastStoreIsNotWaitedFor", "hopper", "hopper/consumer.cuh", "ptx::tma_store_wait();", "",
        "a copy under way"},
@@ -84,8 +84,8 @@ std::vector<Mutation> mutations() {
        "wait_for_copies<Pending + 1>", wrong_output},
       {"OtherWarpsAreNotWaitedFor", "mma", "common/kv_pipeline.cuh",
        "ptx::named_barrier_sync(1, Threads);", "ptx::sync_warp();", wrong_output},
-      {"QueriesAreReadPastTheirEnd", "mma", "mma/kernel.cu", "< queries);", "<= queries);",
-       "reads 16 bytes"},
+      {"QueriesAreReadPastTheirEnd", "mma", "mma/kernel.cu", "< sequence.queries());",
+       "<= sequence.queries());", "reads 16 bytes"},
       {"SplitsAreNotWaitedFor", "decode", "decode/exchange.cuh", "all &= word != 0", "all = true",
        wrong_output},
       {"OneCopyOfTheSoftmaxIsWaitedFor", "decode", "decode/exchange.cuh",
@@ -93,6 +93,12 @@ std::vector<Mutation> mutations() {
        "nothing has waited for"},
       {"OffsetIsRaisedWithoutScalingTheOutput", "hopper", "hopper/gamble.cuh",
        "scale_rows(output, factor_);", "", wrong_output},
+      {"StoreStraysIntoTheNextSequence", "serving", "serving/consumer.cuh", "row < rows &&",
+       "row <= rows &&", "writes 16 bytes"},
+      {"GatherIsNotFenced", "serving", "serving/gather.cuh", "ptx::fence_async_proxy();", "",
+       "no fence.proxy.async"},
+      {"TicketsAreNotCleared", "serving", "serving/schedule.cuh", "zeros[2] = {}",
+       "zeros[2] = {9, 9}", wrong_output},
   };
 }
 
@@ -105,6 +111,7 @@ TEST_P(Mutated, KernelFails) {
   const std::map<std::string, KernelCase> cases{
       {"hopper", {.shape = "seqlen_q=75", .config = "tile_m=128,tile_n=32,stages=2,splits=2"}},
       {"mma", {.shape = "seqlen_q=75", .config = "tile_m=64,tile_n=32"}},
+      {"serving", {.shape = "seqlens_q=[75 1 3 70 9],layout=thd", .config = "tile_m=64,tile_n=32"}},
       {"decode", {.shape = "seqlen_q=3", .config = "splits=3"}}};
   const KernelCase& line = cases.at(mutation.family);
   const Config config = parse_config_argument(line.config);

@@ -57,6 +57,62 @@ TEST_P(Kernels, AgreeWithTheReferenceOnRandomShapesAndConfigs) {
   EXPECT_EQ(cases_left, 0);
 }
 
+TEST_P(Kernels, AgreeWithTheReferenceOnRandomServingBatches) {
+  Dice dice(testing::GTEST_FLAG(shuffle) ? testing::UnitTest::GetInstance()->random_seed() : 0);
+  const int batches = GetParam() != "serving" ? 2 : rig_.is_emulated ? 6 : 20;
+  for (int batch = 0; batch < batches; ++batch) {
+    const Problem problem = random_serving_batch(dice, rig_.is_emulated ? 1 : 8);
+    if (!supports(problem)) {
+      EXPECT_TRUE(GetParam() == "hopper" || GetParam() == "decode");
+      continue;
+    }
+    const Config config = random_config(dice, *family_, {problem, rig_.info});
+    EXPECT_EQ(Trial(rig_, problem).failure_of(*family_, config), "");
+  }
+}
+
+TEST_P(Kernels, GiveADeterministicSequenceTheSameBitsInAnyBatch) {
+  // Widely spread scores, so that the softmax has decisions to make.
+  const auto batch_of = [](Lengths queries, Lengths keys) {
+    return canonical({.heads = 3,
+                      .kv_heads = 1,
+                      .head_dim = 64,
+                      .mask = Mask::causal,
+                      .scale = 1.0,
+                      .layout = Layout::thd,
+                      .seqlens_q = std::move(queries),
+                      .seqlens_k = std::move(keys),
+                      .deterministic = true});
+  };
+  const Problem whole = batch_of({2, 0, 90, 1, 50}, {2200, 5, 300, 70, 50});
+  ASSERT_EQ(supports(whole), GetParam() == "serving" || GetParam() == "mma");
+  if (!supports(whole)) return;
+  const auto output_of = [&](HostProblem host) {
+    std::vector<HostProblem> inputs;
+    inputs.push_back(std::move(host));
+    Trial trial(rig_, std::move(inputs));
+    LoadedKernel loaded = trial.load(*family_, {});
+    return trial.measurer().outputs(loaded)[tensor_o];
+  };
+  const HostProblem source(whole, Pattern::normal);
+  const std::string together = output_of(HostProblem(whole, Pattern::normal));
+  std::array<std::int64_t, 3> starts{};
+  for (std::int64_t i = 0; i < whole.batch; ++i) {
+    const std::int64_t queries = whole.seqlens_q[i] * 3 * 64;
+    const std::array<std::int64_t, 3> sizes{queries, whole.seqlens_k[i] * 64,
+                                            whole.seqlens_k[i] * 64};
+    if (queries > 0) {
+      HostProblem alone(batch_of({whole.seqlens_q[i]}, {whole.seqlens_k[i]}), Pattern::normal);
+      for (const AttentionTensor tensor : {tensor_q, tensor_k, tensor_v}) {
+        std::copy_n(source.elements(tensor) + starts.at(tensor), sizes.at(tensor),
+                    alone.elements(tensor));
+      }
+      EXPECT_TRUE(output_of(std::move(alone)) == together.substr(2 * starts[0], 2 * queries)) << i;
+    }
+    std::ranges::transform(starts, sizes, starts.begin(), std::plus());
+  }
+}
+
 TEST_P(Kernels, HaveNoneOfTheKnownFaults) {
   // The default, and each way of merging split keys.
   std::vector<Config> configs{{}};
@@ -64,7 +120,8 @@ TEST_P(Kernels, HaveNoneOfTheKnownFaults) {
   if (GetParam() == "decode") configs.push_back({{"splits", 3}, {"cluster", 0}});
   if (GetParam() == "decode") configs.push_back({{"splits", 2}});
   int cases_run = 0;
-  for (const KnownFault& fault : known_faults()) {
+  for (KnownFault fault : known_faults()) {
+    fault.problem = plain(fault.problem);
     if (!supports(fault.problem) || (rig_.is_emulated && fault.is_too_large_to_emulate())) continue;
     std::vector<HostProblem> inputs;
     inputs.push_back(inputs_of(fault));
@@ -87,11 +144,11 @@ TEST_P(Kernels, HaveNoneOfTheKnownFaults) {
 }
 
 TEST_P(Kernels, EncodeEachTensorMapOnce) {
-  Trial trial(rig_, parse_problem_key("heads=1,seqlen_q=1,seqlen_k=1,head_dim=64"));
+  Trial trial(rig_, plain(parse_problem_key("heads=1,seqlen_q=1,seqlen_k=1,head_dim=64")));
   LoadedKernel loaded = trial.load(*family_, {});
   for (int round = 0; round < 3; ++round) trial.measurer().verify(loaded);
-  // Three sets of inputs, of four tensors each.
-  const int maps = GetParam() == "hopper" ? 12 : 0;
+  // Three sets of inputs, of four tensors each, or of K and V.
+  const int maps = GetParam() == "hopper" ? 12 : GetParam() == "serving" ? 6 : 0;
   EXPECT_EQ(loaded.kernel->tensor_map_counts().misses, maps);
   EXPECT_EQ(loaded.kernel->tensor_map_counts().hits, 2 * maps);
 }

@@ -74,8 +74,8 @@ void Kernels::SetUp() {
   OnRig::SetUp();
   if (IsSkipped()) return;
   // The emulated GPU can run every family, so there none may be skipped.
-  const Problem plain = parse_problem_key("heads=1,seqlen_q=1,head_dim=64");
-  const auto reason = family_->unsupported({plain, rig_.info});
+  const Problem smallest = plain(parse_problem_key("heads=1,seqlen_q=1,head_dim=64"));
+  const auto reason = family_->unsupported({smallest, rig_.info});
   if (reason && !rig_.is_emulated) GTEST_SKIP() << *reason;
 }
 

@@ -72,6 +72,12 @@ class Kernels : public OnRig, public testing::WithParamInterface<std::string> {
     return !family_->unsupported({problem, rig_.info});
   }
 
+  /// cuda/serving takes a plain batch only when it is `deterministic`.
+  [[nodiscard]] static Problem plain(Problem problem) {
+    problem.deterministic = GetParam() == "serving";
+    return problem;
+  }
+
   std::shared_ptr<const Family> family_ = cuda_family(GetParam());
 };
 

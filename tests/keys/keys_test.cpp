@@ -23,7 +23,8 @@ using testing::HasSubstr;
 
 const Problem every_feature = parse_problem_key(
     "heads=8,kv_heads=2,head_dim=64,head_dim_v=32,dtype=bf16,mask=causal,window=4,scale=0.3,"
-    "softcap=30,sinks=true,layout=bshd,seqlens_q=[1 2],seqlens_k=[3 9],page_size=16,lse=true");
+    "softcap=30,sinks=true,layout=bshd,seqlens_q=[1 2],seqlens_k=[3 9],page_size=16,lse=true,"
+    "alibi=true,deterministic=true");
 
 using Keys = ProgramTest;
 
@@ -37,9 +38,9 @@ std::vector<std::string> refusals_under(const Scratch& scratch, std::span<const 
                                         "any, mask: any}, grid: 1, block: 1, arguments: [o]}")));
   std::vector<std::string> reasons;
   for (const auto& family : families) {
-    const Problem problem =
-        parse_problem_key(family->computes(OpKind::attention) ? "heads=1,seqlen_q=1,head_dim=64"
-                                                              : "op=swiglu,rows=1,features=8");
+    const Problem problem = parse_problem_key(family->computes(OpKind::attention)
+                                                  ? "heads=3,kv_heads=1,seqlen_q=1,head_dim=64"
+                                                  : "op=swiglu,rows=1,features=8");
     const DeviceInfo device = find_architecture(family->device_kind() != DeviceKind::hip ? "sm_90"
                                                 : family->name() == "hip/wmma"           ? "gfx1100"
                                                                                : "gfx942");
@@ -123,6 +124,7 @@ TEST(Tensors, ThePlacesOfAttentionsSideTensorsAgreeWithTheirNames) {
   const SideTensors side = side_tensors_of(every_feature);
   EXPECT_EQ(side.sinks, find_tensor(specs, "sinks"));
   EXPECT_EQ(side.lse, find_tensor(specs, "lse"));
+  EXPECT_EQ(side.alibi, find_tensor(specs, "alibi"));
   EXPECT_EQ(side.seqlens_q, find_tensor(specs, "seqlens_q"));
   EXPECT_EQ(side.seqlens_k, find_tensor(specs, "seqlens_k"));
   EXPECT_EQ(side.page_table, find_tensor(specs, "page_table"));

@@ -131,7 +131,10 @@ TEST(ProblemKey, DiffersForEveryShapeKey) {
       {"features", {geglu, "9"}},
       {"eps", {norm, "1e-05"}},
       {"gelu", {geglu, "erf"}},
-      {"write_residual", {norm, "true"}}};
+      {"write_residual", {norm, "true"}},
+      {"window_right", {attention + ",mask=none", "3"}},
+      {"alibi", {attention, "true"}},
+      {"deterministic", {attention, "true"}}};
   std::set<std::string> identities;
   for (const std::string& base : {attention, geglu, norm}) {
     identities.insert(problem_key(parse_problem_key(base)));

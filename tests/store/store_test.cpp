@@ -43,7 +43,7 @@ TEST_F(StoreTest, ViewsHoldRatesAndKeepLabelsAsText) {
           " round(pct_peak, 2), kv_heads, scale, features, reason FROM best_configs"),
       "007|text|64|343.6|671.09|34.74|8|||\n");
   EXPECT_EQ(sql("PRAGMA user_version; PRAGMA journal_mode; PRAGMA foreign_key_check"),
-            "2\ndelete\n");
+            "3\ndelete\n");
 }
 
 TEST_F(StoreTest, TuneRowsReplaceAndBenchRowsAccumulate) {
@@ -58,11 +58,28 @@ TEST_F(StoreTest, EveryShapeKeyAndConditionHasItsOwnWinner) {
   std::vector rows{tuned(0), with(tuned(1), &Result::cache, CacheMode::cold),
                    with(tuned(2), &Result::load, LoadMode::sustained),
                    with(tuned(3), &Result::device, DeviceId{"NVIDIA H200", "sm_90", 60})};
-  for (const char* change :
-       {"batch=2", "heads=16", "kv_heads=2", "seqlen_q=7", "seqlen_k=7", "head_dim=64",
-        "head_dim_v=64", "dtype=bf16", "mask=causal", "mask=causal,window=9", "scale=0.5",
-        "softcap=30", "sinks=true", "layout=bshd", "seqlens_q=[1 2 3 4]", "seqlens_k=[1 2 3 4]",
-        "page_size=16", "lse=true"}) {
+  for (const char* change : {"batch=2",
+                             "heads=16",
+                             "kv_heads=2",
+                             "seqlen_q=7",
+                             "seqlen_k=7",
+                             "head_dim=64",
+                             "head_dim_v=64",
+                             "dtype=bf16",
+                             "mask=causal",
+                             "mask=causal,window=9",
+                             "scale=0.5",
+                             "softcap=30",
+                             "sinks=true",
+                             "layout=bshd",
+                             "seqlens_q=[1 2 3 4]",
+                             "seqlens_k=[1 2 3 4]",
+                             "page_size=16",
+                             "lse=true",
+                             "layout=thd",
+                             "window_right=3",
+                             "alibi=true",
+                             "deterministic=true"}) {
     rows.push_back(tuned(std::ssize(rows), 50, std::string(sample_shape) + "," + change));
   }
   for (const char* op :

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "problem/op.hpp"
 #include "tests/support/dice.hpp"
 
@@ -29,6 +31,39 @@ namespace fmha::test {
                                          std::pair{&problem.seqlens_k, problem.seqlen_k}}) {
     lengths->resize(dice.one_in(3) ? problem.batch : 0);
     for (std::int64_t& length : *lengths) length = dice.one_in(8) ? 0 : dice.up_to(longest);
+  }
+  if (problem.mask == Mask::none && dice.one_in(2)) {
+    problem.window_right = dice.up_to(100);
+    if (dice.one_in(2)) problem.window = dice.up_to(100);
+  }
+  problem.alibi = dice.one_in(4);
+  const bool has_tokens = std::ranges::count(problem.seqlens_q, 0) < problem.batch;
+  if (dice.one_in(3) && has_tokens) problem.layout = Layout::thd;
+  return canonical(problem);
+}
+
+/// A server's step: decodes, speculative tokens, prefill chunks and empty places, of skewed lengths
+/// that grow with `size`.
+[[nodiscard]] inline Problem random_serving_batch(Dice& dice, std::int64_t size) {
+  Problem problem{.kv_heads = dice.up_to(2),
+                  .head_dim = 64 * dice.up_to(2),
+                  .dtype = dice.one_in(2) ? DType::fp16 : DType::bf16,
+                  .mask = Mask::causal,
+                  .sinks = dice.one_in(4),
+                  .layout = Layout::thd,
+                  .seqlens_q = {1},
+                  .seqlens_k = {dice.up_to(3000 * size)},
+                  .lse = dice.one_in(2),
+                  .deterministic = dice.one_in(5)};
+  problem.heads = problem.kv_heads * dice.up_to(8);
+  if (dice.one_in(4)) problem.window = dice.up_to(500 * size);
+  if (!dice.one_in(4)) problem.page_size = dice.one_in(2) ? 16 * dice.up_to(4) : dice.up_to(3);
+  for (std::int64_t left = dice.up_to(dice.one_in(3) ? 40 * size : 6 * size); left > 0; --left) {
+    const std::int64_t queries = dice.one_in(8)   ? 0
+                                 : dice.one_in(8) ? dice.up_to(40 * size)
+                                                  : dice.up_to(3);
+    problem.seqlens_q.push_back(queries);
+    problem.seqlens_k.push_back(queries + dice.up_to(dice.one_in(6) ? 600 * size : 100 * size) - 1);
   }
   return canonical(problem);
 }

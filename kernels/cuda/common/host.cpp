@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "kernels/shipped_family.hpp"
 #include "problem/error.hpp"
 
 namespace fmha {
@@ -12,7 +13,8 @@ namespace {
 
 Strided strided(const TensorView& view, const TensorSpec& spec) {
   const std::int64_t bytes = element_bytes(spec.dtype);
-  const Strided tensor{static_cast<char*>(view.data), bytes * view.strides[0],
+  const bool is_packed = spec.stored_shape.size() == 3;
+  const Strided tensor{static_cast<char*>(view.data), bytes * view.strides[is_packed ? 2 : 0],
                        bytes * view.strides[1], bytes * view.strides[2]};
   const auto address = reinterpret_cast<std::uintptr_t>(view.data);
   if ((address | tensor.batch_stride | tensor.head_stride | tensor.position_stride) % 16 != 0) {
@@ -27,21 +29,27 @@ Strided strided(const TensorView& view, const TensorSpec& spec) {
 
 Rules rules_of(const Problem& p) {
   const auto narrow = [](std::int64_t size) { return static_cast<int>(size); };
-  const bool ends_aligned = p.mask == Mask::causal;
+  const bool ends_aligned = p.mask != Mask::causal_top_left;
+  // To the kernels a right window is a causal mask with its diagonal moved.
+  const std::int64_t right = std::min(p.window_right.value_or(0), p.seqlen_q);
+  const std::int64_t window =
+      p.window ? std::min(*p.window, std::max(p.seqlen_q, p.seqlen_k)) + right : 0;
   return {.scale_log2 = static_cast<float>(softmax_scale(p) * std::numbers::log2e),
           .seqlen_q = narrow(p.seqlen_q),
           .seqlen_k = narrow(p.seqlen_k),
-          .diagonal = ends_aligned ? narrow(p.seqlen_k - p.seqlen_q) : 0,
+          .diagonal = ends_aligned ? narrow(p.seqlen_k - p.seqlen_q + right) : 0,
           .group = Divisor::of(narrow(p.heads / p.kv_heads)),
-          .window = narrow(p.window.value_or(0)),
+          .window = narrow(window),
           .heads = narrow(p.heads),
           .ends_aligned = ends_aligned,
           .cap_ratio = static_cast<float>(p.softcap ? softmax_scale(p) / *p.softcap : 0),
-          .page_size = Divisor::of(narrow(p.page_size.value_or(1)))};
+          .page_size = Divisor::of(narrow(p.page_size.value_or(1))),
+          .window_right = narrow(right),
+          .alibi_ratio = static_cast<float>(1 / softmax_scale(p))};
 }
 
 Binder::Binder(const Problem& problem)
-    : side_(side_tensors_of(problem)), specs_(tensors_of(problem)) {}
+    : side_(side_tensors_of(problem)), specs_(tensors_of(problem)), usual_(usual_sizes(problem)) {}
 
 void Binder::bind(Rules& rules, const Arguments& arguments) const {
   rules.sinks = arguments.side_tensor<const float>(side_.sinks);
@@ -49,10 +57,15 @@ void Binder::bind(Rules& rules, const Arguments& arguments) const {
   rules.seqlens_q = arguments.side_tensor<const int>(side_.seqlens_q);
   rules.seqlens_k = arguments.side_tensor<const int>(side_.seqlens_k);
   rules.page_table = arguments.side_tensor<const int>(side_.page_table);
+  rules.slopes = arguments.side_tensor<const float>(side_.alibi);
+  rules.offsets_q = arguments.side_tensor<const int>(side_.cu_seqlens_q);
+  rules.offsets_k = arguments.side_tensor<const int>(side_.cu_seqlens_k);
+  const CallSizes sizes = arguments.sizes.or_else(usual_);
+  rules.tokens_q = static_cast<int>(sizes.tokens_q);
+  rules.tokens_k = static_cast<int>(sizes.tokens_k);
   if (!side_.page_table) return;
   rules.page_table_stride = arguments.tensors[*side_.page_table].strides[2];
-  rules.last_page =
-      static_cast<u32>((arguments.pages != 0 ? arguments.pages : specs_[tensor_k].sizes[0]) - 1);
+  rules.last_page = static_cast<u32>(sizes.pages - 1);
 }
 
 void Binder::bind(Operands& operands, const Arguments& arguments) const {
@@ -81,8 +94,7 @@ std::int64_t heads_per_cached_section(const Task& task) {
 }
 
 int registers_for_features(const Problem& p) {
-  const bool is_ragged = !p.seqlens_q.empty() || !p.seqlens_k.empty();
-  return (p.window ? 4 : 0) + (p.softcap ? 8 : 0) + (is_ragged ? 4 : 0);
+  return (p.window ? 4 : 0) + (p.softcap ? 8 : 0) + (is_ragged(p) ? 4 : 0) + (p.alibi ? 8 : 0);
 }
 
 std::optional<std::string> older_than_ampere(const DeviceInfo& device) {

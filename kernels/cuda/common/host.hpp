@@ -22,6 +22,7 @@ class Binder {
  private:
   SideTensors side_;
   std::vector<TensorSpec> specs_;
+  CallSizes usual_;
 };
 
 /// The keys that some query sees, in a sequence of full length.
@@ -30,7 +31,7 @@ class Binder {
 /// Counts heads through the batch, and cuts them into even sections whose K and V stay in L2.
 [[nodiscard]] std::int64_t heads_per_cached_section(const Task& task);
 
-/// The registers that a window, a softcap and ragged lengths take from a thread's main loop.
+/// The registers that a window, a softcap, ragged lengths and ALiBi take from a thread's main loop.
 [[nodiscard]] int registers_for_features(const Problem& problem);
 
 /// Why the device cannot run mma.sync and cp.async.

@@ -24,7 +24,7 @@ class KeyWalk {
   FMHA_DEVICE KeyWalk(const Strided& tensor, const KeyRun& run, u32 thread)
       : tensor_(tensor),
         run_(run),
-        dense_(tensor, run.sequence.batch(), run.head, run.first, thread),
+        dense_(tensor, run.sequence.key_batch(), run.head, run.first, thread),
         key_(run.first + Share::first_row(thread)),
         byte_(Share::first_byte(thread)) {}
 

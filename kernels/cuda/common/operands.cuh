@@ -4,6 +4,7 @@
 #include "common/rules.cuh"
 
 /// A tensor in global memory. Strides are in bytes, and every row starts on a multiple of 16.
+/// A packed tensor's batch stride is that of a position, and a sequence's "batch" its first token.
 struct Strided {
   char* data;
   i64 batch_stride;

@@ -23,4 +23,11 @@ struct Rules {
   const int* seqlens_k;
   const int* page_table;
   i64 page_table_stride;
+  int window_right;   ///< The host has moved the diagonal, and widened the window, by this.
+  float alibi_ratio;  ///< 1 / scale.
+  const float* slopes;
+  const int* offsets_q;
+  const int* offsets_k;
+  int tokens_q;
+  int tokens_k;
 };

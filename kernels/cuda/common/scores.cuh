@@ -16,6 +16,18 @@ FMHA_DEVICE void mask_outside(float (&scores)[N], const KeyRange (&seen)[2], int
   }
 }
 
+/// ALiBi. The slopes' own keys are counted from the first column.
+template <int N>
+FMHA_DEVICE void slope_scores(float (&scores)[N], const Slope (&slopes)[2], int lane) {
+  const float own[2] = {static_cast<float>(slopes[0].own_key - 2 * (lane % 4)),
+                        static_cast<float>(slopes[1].own_key - 2 * (lane % 4))};
+  FMHA_UNROLL
+  for (int i = 0; i < N; ++i) {
+    const int column = 8 * (i / 4) + i % 2;
+    scores[i] = fmaf(-slopes[row_of(i)].step, fabsf(own[row_of(i)] - column), scores[i]);
+  }
+}
+
 /// Turns each score s into tanh(ratio · s) / ratio, which is the softcap before scaling.
 ///
 /// The hardware's tanh is good to 11 bits, too few for a score of 30 that goes into an exponent.

@@ -14,19 +14,32 @@ struct KeyRange {
   FMHA_DEVICE KeyRange counted_from(int key) const { return {first - key, end - key}; }
 };
 
-/// Lengths and pages are the caller's data, and are held within the tensors.
+/// What ALiBi takes from a row's score for each key between it and the row's own, before scaling.
+struct Slope {
+  float step;
+  int own_key;
+};
+
+/// Offsets, lengths and pages are the caller's data, and are held within the tensors.
 class Sequence {
  public:
   /// For a tile of queries from `position` on. A tile of nothing but padding gets no keys.
   FMHA_DEVICE Sequence(const Rules& rules, int batch, int position)
       : rules_(rules),
         batch_(batch),
-        queries_(ragged_q ? length(rules.seqlens_q, rules.seqlen_q) : rules.seqlen_q),
-        keys_(ragged_k ? length(rules.seqlens_k, rules.seqlen_k) : rules.seqlen_k) {
+        queries_(ragged_q && !packs_queries ? length(rules.seqlens_q, rules.seqlen_q)
+                                            : rules.seqlen_q),
+        keys_(ragged_k && !packs_keys ? length(rules.seqlens_k, rules.seqlen_k) : rules.seqlen_k) {
+    if constexpr (packs_queries) first_query_ = unpack(rules.offsets_q, rules.tokens_q, queries_);
+    if constexpr (packs_keys) first_key_ = unpack(rules.offsets_k, rules.tokens_k, keys_);
     if (is_padding(position)) keys_ = 0;
   }
 
-  FMHA_DEVICE int batch() const { return batch_; }
+  /// Where the sequence starts in Q and O, and in an unpaged K and V, as Strided counts.
+  FMHA_DEVICE int query_batch() const { return packs_queries ? first_query_ : batch_; }
+  FMHA_DEVICE int key_batch() const { return packs_keys ? first_key_ : batch_; }
+  /// The queries, and the padding after them.
+  FMHA_DEVICE int positions() const { return packs_queries ? queries_ : rules_.seqlen_q; }
   FMHA_DEVICE int queries() const { return queries_; }
   FMHA_DEVICE int keys() const { return keys_; }
   FMHA_DEVICE bool is_padding(int position) const { return ragged_q && position >= queries_; }
@@ -48,6 +61,12 @@ class Sequence {
     return {keys_seen(0).first, keys_seen(queries_ - 1).end};
   }
 
+  /// With the row's own key counted from `key`.
+  FMHA_DEVICE Slope slope(int head, int position, int key) const {
+    return {ptx::load_input(rules_.slopes + head) * rules_.alibi_ratio,
+            position + diagonal() - rules_.window_right - key};
+  }
+
   /// Returns the page of a key, and leaves in `key` its position on that page.
   FMHA_DEVICE int take_page(int& key) const {
     int index = key;
@@ -65,22 +84,25 @@ class Sequence {
       total = 0.0F;
     }
     const float shrink = has_sinks ? add_sink(head, offset, total) : 1.0F;
-    if (writes_lse && stores && position < rules_.seqlen_q) {
-      const i64 row = (i64{batch_} * rules_.heads + head) * rules_.seqlen_q + position;
+    if (writes_lse && stores && position < positions()) {
+      const i64 row = packs_queries
+                          ? i64{head} * rules_.tokens_q + first_query_ + position
+                          : (i64{batch_} * rules_.heads + head) * rules_.seqlen_q + position;
       ptx::store_global(rules_.lse + row, (offset + ptx::log2(total)) * (1.0F / log2_e));
     }
     return total == 0.0F ? 0.0F : shrink * ptx::reciprocal(total);
   }
 
   /// The same for a thread's two rows of the strip of 16 that starts at `position`. Each position
-  /// has a row for each of `Heads` heads.
+  /// has a row for each of `Heads` heads, and `skew` of those come before the strip.
   template <int Heads = 1>
-  FMHA_DEVICE RowPair finish_rows(const Softmax& softmax, int head, int position, int lane) const {
+  FMHA_DEVICE RowPair finish_rows(const Softmax& softmax, int head, int position, int lane,
+                                  int skew = 0) const {
     const RowPair offsets = softmax.offsets();
     RowPair factor = softmax.totals();
     FMHA_UNROLL
     for (int row = 0; row < 2; ++row) {
-      const u32 own = 8 * row + lane / 4;
+      const u32 own = skew + 8 * row + lane / 4;
       factor.of[row] = finish_row(head + own % Heads, position + own / Heads, offsets.of[row],
                                   factor.of[row], lane % 4 == 0);
     }
@@ -88,12 +110,23 @@ class Sequence {
   }
 
  private:
+  static constexpr bool packs_queries = packs_sequences;
+  static constexpr bool packs_keys = packs_sequences && !paged;
+
+  /// Returns the first token, and cuts `most` down to the length.
+  FMHA_DEVICE int unpack(const int* offsets, int tokens, int& most) const {
+    const int first = length(offsets, tokens);
+    most = lesser(greater(length(offsets + 1, tokens) - first, 0), most);
+    return first;
+  }
+
   FMHA_DEVICE int length(const int* lengths, int most) const {
     return lesser(greater(ptx::load_input(lengths + batch_), 0), most);
   }
 
   FMHA_DEVICE int diagonal() const {
-    if constexpr (ragged_q || ragged_k) return rules_.ends_aligned ? keys_ - queries_ : 0;
+    if constexpr (ragged_q || ragged_k)
+      return rules_.ends_aligned ? keys_ - queries_ + rules_.window_right : 0;
     return rules_.diagonal;
   }
 
@@ -111,4 +144,6 @@ class Sequence {
   int batch_;
   int queries_;
   int keys_;
+  int first_query_ = 0;
+  int first_key_ = 0;
 };

@@ -12,3 +12,5 @@ constexpr bool writes_lse = LSE;
 constexpr bool ragged_q = RAGGED_Q;
 constexpr bool ragged_k = RAGGED_K;
 constexpr bool paged = PAGED;
+constexpr bool packs_sequences = PACKED;
+constexpr bool has_alibi = ALIBI;

@@ -33,9 +33,9 @@ class WarpAttention {
 
   /// Works through the pipeline, from key `slice` of each tile on. `keys_seen(row)` gives the keys
   /// of the pipeline's run that a row of this warp sees. Neither end falls from one row to the
-  /// next.
-  template <typename Pipeline, typename KeysSeen>
-  FMHA_DEVICE void attend(Pipeline& pipeline, int slice, KeysSeen keys_seen) {
+  /// next. `slope_of(row, key)` gives its Slope, counted from a key of the run.
+  template <typename Pipeline, typename KeysSeen, typename SlopeOf>
+  FMHA_DEVICE void attend(Pipeline& pipeline, int slice, KeysSeen keys_seen, SlopeOf slope_of) {
     const KeyRange top = keys_seen(0);
     const KeyRange bottom = keys_seen(Strips * RowStrip::rows - 1);
     FMHA_KEEP_LOOP
@@ -50,6 +50,13 @@ class WarpAttention {
       if constexpr (softcapped) {
         FMHA_UNROLL
         for (auto& strip : scores) cap_scores(strip, cap_ratio_);
+      }
+      if constexpr (has_alibi) {
+        FMHA_UNROLL
+        for (int strip = 0; strip < Strips; ++strip) {
+          const int row = RowStrip::rows * strip + lane_ / 4;
+          slope_scores(scores[strip], {slope_of(row, key), slope_of(row + 8, key)}, lane_);
+        }
       }
       if (key + Keys > top.end || (windowed && key < bottom.first)) mask(scores, key, keys_seen);
       Weights weights;

@@ -94,7 +94,8 @@ class DecodeFamily : public CudaFamily {
   DecodeFamily()
       : CudaFamily({"cuda/decode",
                     DeviceKind::cuda,
-                    {key_lists::sizes, key_lists::dense_attention, key_lists::attention_features},
+                    {key_lists::sizes, key_lists::dense_attention, key_lists::attention_features,
+                     key_lists::serving_features},
                     {{"tile_m", 16, 64, Range::powers_of_two},
                      {"tile_n", 64, 256, 64},
                      {"occupancy", 1, 8},

@@ -52,7 +52,7 @@ FMHA_DEVICE void fetch_queries(const Operands& operands, const Job& job) {
   const u32 thread = ptx::thread_index();
   const auto locate = [&](int row) {
     const auto [head, token] = query_of(group, job, row);
-    return operands.q.row(sequence.batch(), head, token) + Share::first_byte(thread);
+    return operands.q.row(sequence.query_batch(), head, token) + Share::first_byte(thread);
   };
   const auto copy = [&](int row, u32 to, const char* from, bool is_feature) {
     const bool is_query = row < job.rows && !sequence.is_padding(query_of(group, job, row).token);
@@ -66,11 +66,12 @@ FMHA_DEVICE void store_output(const Operands& operands, const Job& job, Piece pi
                               const Partial& result) {
   const Sequence& sequence = job.keys.sequence;
   const auto [head, token] = query_of(operands.rules.group, job, piece.row);
+  if (packs_sequences && sequence.is_padding(token)) return;
   const float scale =
       sequence.finish_row(head, token, result.offset, result.total, piece.index == 0);
   const u32 packed[2] = {ptx::pack(result.features[0] * scale, result.features[1] * scale),
                          ptx::pack(result.features[2] * scale, result.features[3] * scale)};
-  ptx::store_global(operands.o.row(sequence.batch(), head, token) + 8 * piece.index, packed);
+  ptx::store_global(operands.o.row(sequence.query_batch(), head, token) + 8 * piece.index, packed);
 }
 
 }  // namespace decode

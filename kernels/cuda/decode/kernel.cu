@@ -32,11 +32,17 @@ FMHA_DEVICE void attend(const Operands& operands, const Job& job, Pipeline& pipe
   pipeline.wait_for_earlier_copies();
   Attention attention(ptx::shared_base() + first_row * padded_row_bytes(head_dim), operands.rules,
                       lane);
-  attention.attend(pipeline, slice * plan().slice_keys(), [&](int row) {
-    const int token = operands.rules.group.quotient(job.first_row + first_row + row);
-    const KeyRange seen = job.keys.sequence.keys_for_row(token).counted_from(job.keys.first);
-    return KeyRange{seen.first, lesser(seen.end, job.keys.count)};
-  });
+  attention.attend(
+      pipeline, slice * plan().slice_keys(),
+      [&](int row) {
+        const int token = operands.rules.group.quotient(job.first_row + first_row + row);
+        const KeyRange seen = job.keys.sequence.keys_for_row(token).counted_from(job.keys.first);
+        return KeyRange{seen.first, lesser(seen.end, job.keys.count)};
+      },
+      [&](int row, int key) {
+        const auto [head, token] = query_of(operands.rules.group, job, first_row + row);
+        return job.keys.sequence.slope(head, token, job.keys.first + key);
+      });
 
   ptx::sync_block();
   share_slice(attention.strip(0), slice, first_row, job.rows, lane);

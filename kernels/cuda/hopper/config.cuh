@@ -7,7 +7,7 @@
 namespace hopper {
 
 FMHA_DEVICE constexpr Plan plan() {
-  return {head_dim, head_dim_v, TILE_M, TILE_N, OCCUPANCY, STAGES, BOX_KEYS, PACKED_HEADS};
+  return {head_dim, head_dim_v, TILE_M, TILE_N, OCCUPANCY, STAGES, BOX_KEYS, PACKED_HEADS, GATHERS};
 }
 
 constexpr int tile_m = TILE_M;
@@ -17,9 +17,12 @@ constexpr int box_keys = BOX_KEYS;
 
 /// Row r of a tile is position r / packed_heads of its head r % packed_heads.
 constexpr int packed_heads = PACKED_HEADS;
-constexpr int tile_positions = tile_m / packed_heads;
-constexpr int warpgroup_positions = warpgroup_rows / packed_heads;
-constexpr int warp_positions = warp_rows / packed_heads;
+
+/// Whether a warp may start at any head of a position, and not only at the first.
+constexpr bool is_skewed = warp_rows % packed_heads != 0;
+
+/// Whether the producer gathers rows one by one, and brings zeros for padding and unused keys.
+constexpr bool gathers = GATHERS;
 
 /// Whether several blocks share the keys of each job in the last wave.
 constexpr bool splits_keys = SPLITS_KEYS;
@@ -28,7 +31,7 @@ constexpr bool splits_keys = SPLITS_KEYS;
 constexpr bool q_in_registers = Q_REGISTERS;
 
 static_assert(tile_m % warpgroup_rows == 0, "a consumer warpgroup takes 64 rows");
-static_assert(warp_rows % packed_heads == 0, "a warp takes whole positions");
+static_assert(gathers || !is_skewed, "a box has whole positions");
 static_assert(tile_n % 16 == 0 && tile_n <= 256, "wgmma takes keys in steps of 16, up to 256");
 static_assert(tile_n % box_keys == 0 && box_keys % 8 == 0, "a box is whole spans of the swizzle");
 static_assert(plan().stages >= 2, "a step reads one tile of K and one of V");

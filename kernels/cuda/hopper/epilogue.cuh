@@ -6,9 +6,10 @@
 
 namespace hopper {
 
-/// `warp` counts the block's consumer warps; `at` is the first of its rows.
-FMHA_DEVICE void store_output(const Params& params, const Output& output, RowPair factor, Corner at,
-                              int warp, int lane) {
+/// Puts each panel of the output into shared memory, and calls `send(panel, its address)`. `warp`
+/// counts the block's consumer warps.
+template <typename Send>
+FMHA_DEVICE void stage_output(const Output& output, RowPair factor, int warp, int lane, Send send) {
   constexpr int panel_bytes = warp_rows * panel_row_bytes;
   constexpr int staged = plan().staged_panels();
   const u32 staging = ptx::shared_base() + plan().o_offset() + warp * staged * panel_bytes;
@@ -16,7 +17,7 @@ FMHA_DEVICE void store_output(const Params& params, const Output& output, RowPai
   for (int panel = 0; panel < panels_for(head_dim_v); ++panel) {
     const u32 place = staging + panel % staged * panel_bytes;
     if (panel % staged == 0) {
-      ptx::tma_store_wait();
+      if constexpr (!gathers) ptx::tma_store_wait();
       ptx::sync_warp();
     }
     FMHA_UNROLL
@@ -31,10 +32,9 @@ FMHA_DEVICE void store_output(const Params& params, const Output& output, RowPai
       }
       ptx::store_matrices(swizzled(place, lane % 16, 2 * step + lane / 16), matrices);
     }
-    ptx::fence_async_proxy();
+    if constexpr (!gathers) ptx::fence_async_proxy();
     ptx::sync_warp();
-    at.feature = panel * panel_features;
-    if (ptx::elect_one()) ptx::tma_store(params.o, at, place);
+    send(panel, place);
   }
 }
 

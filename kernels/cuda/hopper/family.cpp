@@ -6,6 +6,7 @@
 
 #include "common/host.hpp"
 #include "hopper/launch.hpp"
+#include "hopper/limits.hpp"
 #include "kernels/cuda/cuda_family.hpp"
 #include "kernels/families.hpp"
 
@@ -35,34 +36,13 @@ Waves waves_of(const Task& task, const Config& config) {
   return waves_of(task, plan_of(task, config), static_cast<int>(config.at("splits")));
 }
 
-/// A consumer's live arrays, and what addresses, counters and the softmax take beside them.
-int registers_needed(const Problem& problem, const hopper::Plan& plan, const Config& config) {
-  const int scores = plan.tile_n / 2;
-  const int weights = plan.tile_n / 4;
-  const int queries = config.at("q_registers") != 0 ? round_up(plan.head_dim, 16) / 4 : 0;
-  return scores + weights + round_up(plan.head_dim_v, 16) / 2 + queries + 28 +
-         registers_for_features(problem);
-}
-
-/// ptxas wants each wgmma to fit in what a thread starts with, before the producer hands any over.
-int registers_at_launch(const hopper::Plan& plan) {
-  return greater(plan.tile_n, round_up(plan.head_dim_v, 16)) / 2 + 30;
-}
-
-std::int64_t default_tile_n(const Problem& p) {
-  // The widest heads leave room for three stages only if those are short.
-  if (p.head_dim > 192 || p.head_dim_v > 192) return 80;
-  // Beside 128 keys, ptxas spills a wide output that ends in part of a panel.
-  const int width = round_up(static_cast<int>(p.head_dim_v), 16);
-  return width > 96 && width % hopper::panel_features != 0 ? 96 : 128;
-}
-
 class HopperFamily : public CudaFamily {
  public:
   HopperFamily()
       : CudaFamily({"cuda/hopper",
                     DeviceKind::cuda,
-                    {key_lists::sizes, key_lists::dense_attention, key_lists::attention_features},
+                    {key_lists::sizes, key_lists::dense_attention, key_lists::attention_features,
+                     "window_right alibi"},
                     {{"tile_m", 64, 256, 64},
                      {"tile_n", 16, 256, 16},
                      {"occupancy", 1, 8},
@@ -97,13 +77,7 @@ class HopperFamily : public CudaFamily {
     if (auto reason = too_much_shared(task.device, plan.occupancy, plan.shared_bytes())) {
       return reason;
     }
-    if (auto reason = too_many_registers(plan.occupancy, plan.threads(),
-                                         registers_needed(task.problem, plan, config),
-                                         plan.consumer_registers())) {
-      return reason;
-    }
-    return too_many_registers(plan.occupancy, plan.threads(), registers_at_launch(plan),
-                              plan.launch_registers());
+    return too_many_registers(task.problem, plan, config.at("q_registers") != 0);
   }
 
   [[nodiscard]] std::optional<Program> program(const Task& task,
@@ -111,7 +85,8 @@ class HopperFamily : public CudaFamily {
     Config definitions = config;
     definitions.erase("splits");
     const hopper::Plan plan = plan_of(task, config);
-    definitions.insert({{"box_keys", plan.box_keys}, {"packed_heads", plan.packed_heads}});
+    definitions.insert(
+        {{"box_keys", plan.box_keys}, {"packed_heads", plan.packed_heads}, {"gathers", 0}});
     definitions["splits_keys"] = waves_of(task, config).split_jobs > 0;
     return make_program(task, definitions);
   }

@@ -67,9 +67,9 @@ class HopperKernel : public Kernel {
     const auto map = [&](AttentionTensor tensor) {
       return std::bit_cast<TensorMap>(maps_[tensor].get(arguments.tensors[tensor]));
     };
-    if (arguments.pages != 0) {
-      maps_[tensor_k].set_outermost_size(arguments.pages);
-      maps_[tensor_v].set_outermost_size(arguments.pages);
+    if (arguments.sizes.pages != 0) {
+      maps_[tensor_k].set_size(0, arguments.sizes.pages);
+      maps_[tensor_v].set_size(0, arguments.sizes.pages);
     }
     binder_.bind(params_.rules, arguments);
     params_.q = map(tensor_q);

@@ -58,6 +58,8 @@ struct Plan {
   int stages;        ///< Tiles of K or V that shared memory holds.
   int box_keys;      ///< Keys that one copy moves.
   int packed_heads;  ///< Query heads of one KV head that share a tile.
+  bool gathers =
+      false;  ///< Whether the producer works out each row's address, which takes registers.
 
   FMHA_DEVICE constexpr int consumers() const { return tile_m / warpgroup_rows; }
   FMHA_DEVICE constexpr int threads() const { return (consumers() + 1) * warpgroup_threads; }
@@ -95,7 +97,8 @@ struct Plan {
   FMHA_DEVICE constexpr bool hands_over_registers() const { return launch_registers() < 256; }
   FMHA_DEVICE constexpr int consumer_registers() const {
     if (!hands_over_registers()) return 255;
-    return lesser(((consumers() + 1) * launch_registers() - 24) / consumers() / 8 * 8, 240);
+    return lesser(
+        ((consumers() + 1) * launch_registers() - (gathers ? 56 : 24)) / consumers() / 8 * 8, 240);
   }
   FMHA_DEVICE constexpr int producer_registers() const {
     return (consumers() + 1) * launch_registers() - consumers() * consumer_registers();

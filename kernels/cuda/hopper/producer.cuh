@@ -11,7 +11,7 @@ FMHA_DEVICE void load_q(const Params& params, const Tile& tile, int consumer, in
   FMHA_UNROLL
   for (int panel = 0; panel < panels_for(head_dim); ++panel) {
     const Corner at{panel * panel_features, tile.head,
-                    tile.position + consumer * warpgroup_positions, tile.sequence.batch()};
+                    tile.position_after<warpgroup_rows>(consumer), tile.sequence.query_batch()};
     ptx::tma_load(slot.data + panel * warpgroup_rows * panel_row_bytes, params.q, at, slot.full());
   }
 }
@@ -23,7 +23,7 @@ FMHA_DEVICE void load_kv(KvRing& ring, const TensorMap& map, const Tile& tile, i
   const Slot slot = ring.acquire(panels * tile_n * panel_row_bytes);
   FMHA_KEEP_LOOP
   for (int row = 0; row < tile_n; row += box_keys) {
-    Corner at{0, tile.key_at(key_tile) + row, kv_head, tile.sequence.batch()};
+    Corner at{0, tile.key_at(key_tile) + row, kv_head, tile.sequence.key_batch()};
     if constexpr (paged) {
       // Beyond the sequence the table says nothing. Page -1 lies outside the tensor, and is zeros.
       at.batch = at.row < tile.sequence.keys() ? tile.sequence.take_page(at.row) : -1;

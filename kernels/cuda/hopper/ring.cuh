@@ -39,6 +39,15 @@ class Ring {
     return advance();
   }
 
+  /// For a producer that announces the contents itself: waits until the next slot is free.
+  FMHA_DEVICE Slot reserve() {
+    ptx::mbarrier_wait(slot(index_).empty(), parity_ ^ 1);
+    return advance();
+  }
+
+  /// Leaves the next slot to another producer.
+  FMHA_DEVICE void skip() { advance(); }
+
   /// For a consumer: waits until the next slot is filled.
   FMHA_DEVICE Slot take() {
     ptx::mbarrier_wait(slot(index_).full(), parity_);

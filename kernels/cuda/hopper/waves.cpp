@@ -18,7 +18,7 @@ double last_wave_cost(const Problem& p, int jobs, int resident, int splits) {
 
   const auto keys = static_cast<double>(std::min(keys_in_use(p), p.window.value_or(p.seqlen_k)));
   const double shortest =
-      p.mask == Mask::none ? keys : std::max(static_cast<double>(keys_in_use(p) - p.seqlen_q), 0.0);
+      !has_diagonal(p) ? keys : std::max(static_cast<double>(keys_in_use(p) - p.seqlen_q), 0.0);
   // The shortest jobs come last.
   const double longest = jobs < resident ? keys : shortest;
   if (splits == 1) return longest;

@@ -41,8 +41,13 @@ int registers_needed(const Problem& problem, const mma::Plan& plan, const Config
 std::int64_t default_tile_m(const Task& task) {
   const Problem& p = task.problem;
   const std::int64_t tiles = p.batch * p.heads * ceil_div(p.seqlen_q, 128);
-  const std::int64_t too_few = std::int64_t{task.device.id.units} * (p.mask == Mask::none ? 1 : 2);
+  const std::int64_t too_few = std::int64_t{task.device.id.units} * (has_diagonal(p) ? 2 : 1);
   return p.seqlen_q > 64 && p.head_dim_v <= 128 && tiles > too_few ? 128 : 64;
+}
+
+/// For `deterministic`, whatever the batch. They fit every GPU.
+Config fixed_tiles(const Problem& p) {
+  return {{"tile_m", 64}, {"tile_n", std::max(p.head_dim, p.head_dim_v) > 128 ? 32 : 64}};
 }
 
 class MmaKernel : public Kernel {
@@ -52,8 +57,7 @@ class MmaKernel : public Kernel {
     const Problem& p = task.problem;
     const auto heads = static_cast<int>(p.batch * p.heads);
     // Under a mask the longest tiles of a section start first.
-    const auto section =
-        static_cast<int>(p.mask == Mask::none ? 1 : heads_per_cached_section(task));
+    const auto section = static_cast<int>(has_diagonal(p) ? heads_per_cached_section(task) : 1);
     const auto tiles = static_cast<int>(ceil_div(p.seqlen_q, plan.tile_m));
     params_ = {.heads_per_section = Divisor::of(section),
                .tiles_per_head = Divisor::of(tiles),
@@ -80,7 +84,8 @@ class MmaFamily : public CudaFamily {
   MmaFamily()
       : CudaFamily({"cuda/mma",
                     DeviceKind::cuda,
-                    {key_lists::sizes, key_lists::dense_attention, key_lists::attention_features},
+                    {key_lists::sizes, key_lists::dense_attention, key_lists::attention_features,
+                     key_lists::serving_features, "deterministic"},
                     {{"tile_m", 64, 256, 64},
                      {"tile_n", 32, 256, 32},
                      {"occupancy", 1, 8},
@@ -94,6 +99,7 @@ class MmaFamily : public CudaFamily {
   }
 
   [[nodiscard]] Config complete(const Task& task, Config config) const override {
+    if (task.problem.deterministic) config.merge(fixed_tiles(task.problem));
     const std::int64_t tile_m = config.emplace("tile_m", default_tile_m(task)).first->second;
     // Two resident blocks hide each other's softmax, which is worth more than a larger tile.
     const std::vector<Preference> preferences{{"occupancy", {2, 1}},
@@ -105,6 +111,7 @@ class MmaFamily : public CudaFamily {
 
   [[nodiscard]] std::optional<std::string> does_not_fit(const Task& task,
                                                         const Config& config) const override {
+    if (auto reason = changes_bits(task.problem, config, fixed_tiles(task.problem))) return reason;
     const mma::Plan plan = plan_of(task, config);
     if (auto reason = too_much_shared(task.device, plan.occupancy, plan.shared_bytes())) {
       return reason;

@@ -42,17 +42,19 @@ FMHA_DEVICE Rows rows_of(const Params& params, int block) {
 
 /// Calls `visit` as ChunkShare does, for a warp's rows of Q or O.
 template <int Features, typename Visit>
-FMHA_DEVICE void for_each_chunk(const Strided& tensor, Rows rows, int lane, Visit visit) {
+FMHA_DEVICE void for_each_chunk(const Strided& tensor, const Sequence& sequence, Rows rows,
+                                int lane, Visit visit) {
   using Share = ChunkShare<Features, 32>;
-  RowWalk<Share> walk(tensor, rows.batch, rows.head, rows.first, lane);
+  RowWalk<Share> walk(tensor, sequence.query_batch(), rows.head, rows.first, lane);
   Share::template for_each<warp_rows>(
       rows.staging, lane, [&](int /*row*/) { return walk.next(); }, visit);
 }
 
-FMHA_DEVICE void fetch_queries(const Strided& q, int queries, Rows rows, int lane) {
-  for_each_chunk<head_dim>(q, rows, lane, [&](int row, u32 to, const char* from, bool is_feature) {
-    ptx::copy_async(to, from, is_feature && rows.first + row < queries);
-  });
+FMHA_DEVICE void fetch_queries(const Strided& q, const Sequence& sequence, Rows rows, int lane) {
+  for_each_chunk<head_dim>(
+      q, sequence, rows, lane, [&](int row, u32 to, const char* from, bool is_feature) {
+        ptx::copy_async(to, from, is_feature && rows.first + row < sequence.queries());
+      });
   ptx::commit_copies();
 }
 
@@ -75,12 +77,13 @@ FMHA_DEVICE void stage_output(const Rules& rules, const Attention& attention, Ro
 }
 
 FMHA_DEVICE void store_output(const Operands& operands, Rows rows, int lane) {
+  const Sequence sequence(operands.rules, rows.batch, rows.first);
   const auto store = [&](int row, u32 from, char* to, bool is_feature) {
     u32 chunk[4];
     ptx::load_shared(chunk, from);
-    if (is_feature && rows.first + row < operands.rules.seqlen_q) ptx::store_global(to, chunk);
+    if (is_feature && rows.first + row < sequence.positions()) ptx::store_global(to, chunk);
   };
-  for_each_chunk<head_dim_v>(operands.o, rows, lane, store);
+  for_each_chunk<head_dim_v>(operands.o, sequence, rows, lane, store);
 }
 
 FMHA_KERNEL(plan().threads(), plan().occupancy) attention(FMHA_PARAMS Params params) {
@@ -90,7 +93,8 @@ FMHA_KERNEL(plan().threads(), plan().occupancy) attention(FMHA_PARAMS Params par
   const Rows rows = rows_of(params, ptx::block_index());
   if (rows.batch >= params.batch) return;
   const Sequence sequence(rules, rows.batch, rows.tile * TILE_M);
-  fetch_queries(operands.q, sequence.queries(), rows, lane);
+  if (packs_sequences && sequence.is_padding(rows.tile * TILE_M)) return;
+  fetch_queries(operands.q, sequence, rows, lane);
   const int first = sequence.keys_for_row(rows.tile * TILE_M).first;
   const int end = sequence.keys_for_row((rows.tile + 1) * TILE_M - 1).end;
   Pipeline pipeline(operands, {sequence, rules.group.quotient(rows.head), first, end - first},
@@ -98,9 +102,10 @@ FMHA_KERNEL(plan().threads(), plan().occupancy) attention(FMHA_PARAMS Params par
   pipeline.wait_for_earlier_copies();
 
   Attention attention(rows.staging, rules, lane);
-  attention.attend(pipeline, 0, [&](int row) {
-    return sequence.keys_for_row(rows.first + row).counted_from(first);
-  });
+  attention.attend(
+      pipeline, 0,
+      [&](int row) { return sequence.keys_for_row(rows.first + row).counted_from(first); },
+      [&](int row, int key) { return sequence.slope(rows.head, rows.first + row, first + key); });
 
   // Worked out again, from a shuffle that the compiler cannot see through: it would otherwise hold
   // the addresses through the loop, which has no register to spare.

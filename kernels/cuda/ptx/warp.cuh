@@ -33,7 +33,13 @@ FMHA_DEVICE void named_barrier_arrive(int id, int threads) {
 /// Lane 0's value. The compiler may then keep it, and what follows from it, in uniform registers.
 FMHA_DEVICE int warp_uniform(int value) { return __shfl_sync(~0U, value, 0); }
 FMHA_DEVICE float shuffle_xor(float value, int lanes) { return __shfl_xor_sync(~0U, value, lanes); }
+FMHA_DEVICE int shuffle(int value, int from_lane) { return __shfl_sync(~0U, value, from_lane); }
+FMHA_DEVICE int warp_sum(int value) { return __reduce_add_sync(~0U, value); }
+FMHA_DEVICE u32 warp_or(u32 bits) { return __reduce_or_sync(~0U, bits); }
 FMHA_DEVICE bool any_lane(bool condition) { return __any_sync(~0U, condition); }
+
+/// Of a word that is not 0.
+FMHA_DEVICE int highest_bit(u32 bits) { return 31 - __clz(bits); }
 
 /// A product that the compiler may not fuse with a later addition.
 FMHA_DEVICE float rounded_product(float a, float b) { return __fmul_rn(a, b); }

@@ -29,7 +29,8 @@ typedef enum fmha_status {
 enum { FMHA_DTYPE_FP16 = 0, FMHA_DTYPE_BF16 = 1 };
 /* CAUSAL aligns the last query with the last key; CAUSAL_TOP_LEFT the first with the first. */
 enum { FMHA_MASK_NONE = 0, FMHA_MASK_CAUSAL = 1, FMHA_MASK_CAUSAL_TOP_LEFT = 2 };
-enum { FMHA_LAYOUT_BHSD = 0, FMHA_LAYOUT_BSHD = 1 };
+/* THD packs the sequences end to end. The other two only pick among tuned configs. */
+enum { FMHA_LAYOUT_BHSD = 0, FMHA_LAYOUT_BSHD = 1, FMHA_LAYOUT_THD = 2 };
 enum { FMHA_RAGGED_Q = 1, FMHA_RAGGED_K = 2 };
 enum { FMHA_DEVICE_CPU = 0, FMHA_DEVICE_CUDA = 1, FMHA_DEVICE_HIP = 2 };
 
@@ -38,7 +39,7 @@ typedef struct fmha_problem {
   size_t size;
   int32_t dtype;  /* FMHA_DTYPE_* */
   int32_t mask;   /* FMHA_MASK_* */
-  int32_t layout; /* FMHA_LAYOUT_*. It only picks among tuned configs; the strides say what is. */
+  int32_t layout; /* FMHA_LAYOUT_*. With THD, batch and the lengths are the most that a call has. */
   int32_t sinks;  /* Not 0: each head has a sink. */
   int64_t batch;  /* 0: 1. */
   int64_t heads;
@@ -54,6 +55,9 @@ typedef struct fmha_problem {
   int32_t ragged;    /* FMHA_RAGGED_* or both: a call reads each sequence's length from its tensors.
                         seqlen_q or seqlen_k is then the most that a length can be. */
   int32_t lse;       /* Not 0: a call also writes each row's log-sum-exp. */
+  int64_t window_right;  /* With no mask: the keys after its own that a query sees. */
+  int32_t alibi;         /* Not 0: each head has a slope. */
+  int32_t deterministic; /* Not 0: a sequence's bits do not depend on the rest of its batch. */
 } fmha_problem;
 
 /* Where a plan runs, and how its config is chosen. */
@@ -98,6 +102,16 @@ typedef struct fmha_tensors {
   const int32_t* page_table;
   int64_t page_table_stride; /* Entries from one row to the next. 0: the length of a row. */
   int64_t pages;             /* In k, and in v. */
+  const float* alibi;        /* A slope a head. */
+
+  /* For FMHA_LAYOUT_THD, whose batch strides are ignored. Sequence i has the tokens from offset i
+   * up to offset i + 1, of batch + 1 offsets that are read when the kernel runs. Other tokens are
+   * neither read nor written. lse is dense: heads, tokens_q. With pages, give seqlens_k in place of
+   * cu_seqlens_k and tokens_k. */
+  const int32_t* cu_seqlens_q;
+  const int32_t* cu_seqlens_k;
+  int64_t tokens_q; /* In q, and in o. */
+  int64_t tokens_k; /* In k, and in v. */
 } fmha_tensors;
 
 typedef struct fmha_plan fmha_plan;

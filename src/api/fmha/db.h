@@ -50,7 +50,10 @@ struct fmha_db_shape {
   double eps FMHA_DB_ZERO;
   const char* gelu FMHA_DB_ZERO;
   int write_residual FMHA_DB_ZERO;
-  int64_t reserved[8] FMHA_DB_ZERO;
+  int64_t window_right FMHA_DB_ZERO;
+  int alibi FMHA_DB_ZERO;
+  int deterministic FMHA_DB_ZERO;
+  int64_t reserved[6] FMHA_DB_ZERO;
 };
 
 #undef FMHA_DB_ZERO

@@ -78,6 +78,10 @@ __attribute__((visibility("default"))) const fmha_plugin* fmha_plugin_describe(v
  * then say so. The default is "wide". */
 __attribute__((visibility("default"))) const char* fmha_plugin_input_range(void);
 
+/* Optional. A library is asked only about the shape keys of release 0.1.0, unless this lists more:
+ * "layout=thd window_right alibi deterministic". */
+__attribute__((visibility("default"))) const char* fmha_plugin_features(void);
+
 #ifdef __cplusplus
 }
 #endif

@@ -28,10 +28,10 @@ class TensorMapCache {
 
   /// Valid until the next call.
   [[nodiscard]] const EncodedTensorMap& get(const TensorView& tensor);
-  /// For a pool of pages, whose size the caller chooses.
-  void set_outermost_size(std::int64_t size) {
-    if (size != sizes_[0]) maps_.clear();
-    sizes_[0] = size;
+  /// For a size that the caller chooses, as that of a pool of pages.
+  void set_size(std::size_t axis, std::int64_t size) {
+    if (size != sizes_.at(axis)) maps_.clear();
+    sizes_.at(axis) = size;
   }
   [[nodiscard]] CacheCounts counts() const { return counts_; }
 

@@ -118,6 +118,12 @@ class Attention {
     scores.noalias() = widened(block_.k, block_.head_dim, tile).transpose() * queries_;
     scores *= block_.scale;
     if (block_.softcap > 0) scores = block_.softcap * (scores.array() / block_.softcap).tanh();
+    for (Index r = 0; r < block_.row_count; ++r) {
+      const Row& row = block_.rows[r];
+      for (Index key = tile.first; row.slope != 0 && key < tile.end; ++key) {
+        scores(key - tile.first, r) -= row.slope * static_cast<float>(std::abs(key - row.own_key));
+      }
+    }
   }
 
   void raise_largest(KeyRange tile) {

@@ -16,6 +16,8 @@ struct Row {
   float* tolerance;
   float* lse = nullptr;  ///< Null if it is not wanted.
   float* lse_tolerance = nullptr;
+  float slope = 0;  ///< A score falls by this for each key between its own and `own_key`.
+  std::int64_t own_key = 0;
 };
 
 /// K or V of one head. Without a page table, its keys are all on page 0.

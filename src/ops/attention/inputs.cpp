@@ -37,6 +37,8 @@ void generate_tensor(const Problem& problem, Pattern pattern, AttentionTensor te
     const int64_t batch = task / parts / heads;
     const int64_t head = task / parts % heads;
     const int64_t first = task % parts * task_rows;
+    const Sequence sequence(problem, batch);
+    if (first >= (tensor == tensor_q ? sequence.queries : sequence.keys)) continue;
     std::optional<SharpHead> sharp;
     if (pattern == Pattern::sharp && tensor != tensor_v) {
       sharp.emplace(problem, random[tensor_k], batch, head / (heads / problem.kv_heads));
@@ -87,6 +89,13 @@ void generate_inputs(const Problem& problem, Pattern pattern, HostTensors tensor
   if (problem.sinks) {
     generate_sinks(problem, pattern, reinterpret_cast<float*>(tensors[tensor_o + 1]), seed);
   }
+  if (const auto alibi = side_tensors_of(problem).alibi) {
+    // The slopes of the ALiBi paper.
+    for (int64_t head = 0; head < problem.heads; ++head) {
+      reinterpret_cast<float*>(tensors[*alibi])[head] =
+          std::exp2(-8 * static_cast<float>(head + 1) / static_cast<float>(problem.heads));
+    }
+  }
 }
 
 /// Negates a query, turns one of its keys towards it, and negates that key's value.
@@ -106,11 +115,14 @@ InputEdit draw_edit(const Problem& problem, HostTensors tensors, std::uint64_t s
   int64_t position = random[1].below(last() + 1);
   if (!sees_keys(position)) position = sees_keys(0) ? 0 : last();
   const KeyRange keys = Sequence(problem, batch).visible_keys(position);
-  const int64_t key = keys.first + random[2].below(keys.end - keys.first);
+  int64_t key = keys.first + random[2].below(keys.end - keys.first);
+  // A slope would leave a distant key no weight.
+  if (problem.alibi)
+    key = std::clamp(Sequence(problem, batch).own_key(position), keys.first, keys.end - 1);
   const int64_t head = random[3].below(problem.heads);
 
   const TensorSpec output = tensors_of(problem)[tensor_o];
-  InputEdit edit{.output_row = output.offset_of(batch, head, position) / output.row_length()};
+  InputEdit edit{.output_row = Packing(problem, tensor_q).row_of(output, {batch, head, position})};
   for (const AttentionTensor tensor : {tensor_q, tensor_k, tensor_v}) {
     const InputRows rows(problem, tensors, tensor);
     const std::uint16_t* const row =

@@ -4,6 +4,7 @@
 #include <limits>
 #include <tuple>
 
+#include "ops/attention/batch_layout.hpp"
 #include "ops/attention/block.hpp"
 #include "ops/attention/inputs.hpp"
 
@@ -23,19 +24,11 @@ auto* fastest_attend() {
   return &reference::attend_portable;
 }
 
-struct Query {
-  int64_t batch;
-  int64_t head;
-  int64_t position;
-};
+using Query = Token;
 
-int64_t row_of(const TensorSpec& spec, const Query& query) {
-  return spec.offset_of(query.batch, query.head, query.position) / spec.row_length();
-}
-
-Query query_at(const TensorSpec& spec, int64_t row) {
-  const auto [batch, head, position] = spec.place_of(row);
-  return {batch, head, position};
+/// The rows that a sequence has in each head of the output, padding included.
+int64_t stored_queries(const Problem& problem, int64_t batch) {
+  return problem.layout == Layout::thd ? Sequence(problem, batch).queries : problem.seqlen_q;
 }
 
 /// A problem with its tensors.
@@ -45,6 +38,8 @@ class Computation {
       : problem_(problem),
         specs_(tensors_of(problem)),
         side_(side_tensors_of(problem)),
+        queries_(problem, tensor_q),
+        keys_(problem, tensor_k),
         tensors_(tensors),
         expected_(expected) {}
 
@@ -73,21 +68,26 @@ class Computation {
  private:
   [[nodiscard]] const std::uint16_t* input(AttentionTensor tensor, const Query& place) const {
     return reinterpret_cast<const std::uint16_t*>(tensors_[tensor]) +
-           specs_[tensor].offset_of(place.batch, place.head, place.position);
+           (tensor == tensor_q ? queries_ : keys_).offset_of(specs_[tensor], place);
   }
 
   [[nodiscard]] reference::Row row_for(const Query& query) const {
-    const int64_t index = row_of(specs_[tensor_o], query);
+    const int64_t index = queries_.row_of(specs_[tensor_o], query);
+    const Sequence sequence(problem_, query.batch);
     reference::Row row{
         .query = input(tensor_q, query),
-        .keys = reference::Sequence(problem_, query.batch).visible_keys(query.position),
+        .keys = sequence.visible_keys(query.position),
         .sink = side_.sinks ? reinterpret_cast<const float*>(tensors_[*side_.sinks])[query.head]
                             : -std::numeric_limits<float>::infinity(),
         .output = expected_[0].values + index * problem_.head_dim_v,
         .tolerance = expected_[0].tolerance + index};
     if (side_.lse) {
-      row.lse = expected_[1].values + row_of(specs_[*side_.lse], query);
-      row.lse_tolerance = expected_[1].tolerance + row_of(specs_[*side_.lse], query);
+      row.lse = expected_[1].values + queries_.row_of(specs_[*side_.lse], query);
+      row.lse_tolerance = expected_[1].tolerance + queries_.row_of(specs_[*side_.lse], query);
+    }
+    if (side_.alibi) {
+      row.slope = reinterpret_cast<const float*>(tensors_[*side_.alibi])[query.head];
+      row.own_key = sequence.own_key(query.position);
     }
     return row;
   }
@@ -106,6 +106,8 @@ class Computation {
   const Problem& problem_;
   std::vector<TensorSpec> specs_;
   SideTensors side_;
+  Packing queries_;
+  Packing keys_;
   HostTensors tensors_;
   std::span<const Expected> expected_;
 };
@@ -117,6 +119,7 @@ std::vector<int64_t> sample_rows(const Problem& problem, std::size_t index) {
   if (index > 0) return {};
   constexpr int64_t smallest_tile = 64;
   const TensorSpec output = tensors_of(problem)[tensor_o];
+  const Packing packing(problem, tensor_q);
   const int64_t heads = problem.batch * problem.heads;
   const int64_t tiles = ceil_div(problem.seqlen_q, smallest_tile);
   std::vector<int64_t> rows;
@@ -126,9 +129,11 @@ std::vector<int64_t> sample_rows(const Problem& problem, std::size_t index) {
     const int64_t last =
         std::max<int64_t>(reference::Sequence(problem, head / problem.heads).queries - 1, 0);
     const int64_t start = turn % tiles * smallest_tile;
+    const int64_t stored = stored_queries(problem, head / problem.heads);
+    if (stored == 0) continue;
     for (const int64_t position : {int64_t{0}, start, start + smallest_tile - 1, last}) {
-      rows.push_back(row_of(output, {head / problem.heads, head % problem.heads,
-                                     std::min(position, problem.seqlen_q - 1)}));
+      rows.push_back(packing.row_of(
+          output, {head / problem.heads, head % problem.heads, std::min(position, stored - 1)}));
     }
   }
   std::sort(rows.begin(), rows.end());
@@ -141,14 +146,15 @@ void compute_reference(const Problem& problem, HostTensors tensors,
   const Computation computation(problem, tensors, expected);
   // A block takes every head of a group at each position, so that they share the work on K and V.
   const int64_t group = computation.group_size();
-  const int64_t rows = problem.seqlen_q * group;
-  const int64_t blocks = ceil_div(rows, block_rows);
+  const int64_t blocks = ceil_div(problem.seqlen_q * group, block_rows);
 #pragma omp parallel for schedule(dynamic)
   for (int64_t task = 0; task < problem.batch * problem.kv_heads * blocks; ++task) {
     if (stop.stop_requested()) continue;
     const int64_t batch = task / blocks / problem.kv_heads;
     const int64_t first_head = task / blocks % problem.kv_heads * group;
     const int64_t first_row = task % blocks * block_rows;
+    const int64_t rows = stored_queries(problem, batch) * group;
+    if (first_row >= rows) continue;
     std::vector<Query> queries;
     for (int64_t row = first_row; row < std::min(first_row + block_rows, rows); ++row) {
       queries.push_back({batch, first_head + row % group, row / group});
@@ -168,7 +174,8 @@ void compute_reference_rows(const Problem& problem, HostTensors tensors,
   };
   std::vector<Query> queries;
   queries.reserve(rows.size());
-  for (const int64_t row : rows) queries.push_back(query_at(output, row));
+  const Packing packing(problem, tensor_q);
+  for (const int64_t row : rows) queries.push_back(packing.token_at(output, row));
   std::sort(queries.begin(), queries.end(), [&](const Query& a, const Query& b) {
     return std::tuple(keys_of(a), a.position) < std::tuple(keys_of(b), b.position);
   });

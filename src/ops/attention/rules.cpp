@@ -34,6 +34,39 @@ void complete_ragged(const std::string& side, const std::vector<int64_t>& length
   longest = std::max(longest, most);
 }
 
+/// The sum over the batch of a list's lengths, or of `each` if there is no list, in whole `unit`s.
+int64_t total_of(const Problem& p, const Lengths& lengths, int64_t each, int64_t unit = 1) {
+  int64_t total = lengths.empty() ? p.batch * ceil_div(each, unit) : 0;
+  for (const int64_t length : lengths) total += ceil_div(length, unit);
+  return total;
+}
+
+void complete_window(Problem& p) {
+  if (p.window_right == 0) {
+    p.window_right.reset();
+    if (p.mask == Mask::none) p.mask = Mask::causal;
+  }
+  if (p.window_right) {
+    require_size("window_right", *p.window_right);
+    if (p.mask != Mask::none) {
+      throw InputError("window_right shows keys that a causal mask hides; remove one of them");
+    }
+  }
+  if (!p.window) return;
+  require_size("window", *p.window);
+  if (!has_diagonal(p)) {
+    throw InputError("window needs a causal mask; add mask: causal, or give window_right");
+  }
+}
+
+void check_packing(const Problem& p) {
+  const int64_t queries = total_of(p, p.seqlens_q, p.seqlen_q);
+  if (queries == 0) throw InputError("seqlens_q has no token to pack; give a length above 0");
+  if (std::max(queries, p.page_size ? 0 : total_of(p, p.seqlens_k, p.seqlen_k)) > INT32_MAX) {
+    throw InputError("layout thd has offsets of 32 bits, too few for so many tokens");
+  }
+}
+
 void complete(Problem& p) {
   // One length, or one list of them, describes self-attention.
   if (p.seqlen_k == 0 && p.seqlens_k.empty()) {
@@ -57,10 +90,8 @@ void complete(Problem& p) {
     throw InputError("heads (" + to_string(p.heads) + ") is not a multiple of kv_heads (" +
                      to_string(p.kv_heads) + ")");
   }
-  if (p.window) {
-    require_size("window", *p.window);
-    if (p.mask == Mask::none) throw InputError("window needs a causal mask; add mask: causal");
-  }
+  complete_window(p);
+  if (p.layout == Layout::thd) check_packing(p);
   if (p.page_size) require_size("page_size", *p.page_size);
   if (p.softcap) require_positive("softcap", *p.softcap);
   if (p.scale) {
@@ -87,27 +118,47 @@ std::vector<TensorSpec> tensors(const Problem& p) {
     std::swap(spec.strides[1], spec.strides[2]);
     return spec;
   };
-  const int64_t page_size = p.page_size.value_or(p.seqlen_k);
-  const int64_t pages_each = ceil_div(p.seqlen_k, page_size);
-  const int64_t pages = p.batch * pages_each;
-  std::vector specs{laid_out("q", Role::input, {p.batch, p.heads, p.seqlen_q, p.head_dim}),
-                    laid_out("k", Role::input, {pages, p.kv_heads, page_size, p.head_dim}),
-                    laid_out("v", Role::input, {pages, p.kv_heads, page_size, p.head_dim_v}),
-                    laid_out("o", Role::output, {p.batch, p.heads, p.seqlen_q, p.head_dim_v})};
+  const bool is_packed = p.layout == Layout::thd;
+  const auto sequences = [&](std::string_view name, Role role, int64_t heads, int64_t width) {
+    const bool of_keys = name == "k" || name == "v";
+    const Lengths& lengths = of_keys ? p.seqlens_k : p.seqlens_q;
+    const int64_t longest = of_keys ? p.seqlen_k : p.seqlen_q;
+    const int64_t unit = of_keys ? p.page_size.value_or(1) : 1;
+    const int64_t units =
+        std::max<int64_t>(total_of(p, is_packed ? lengths : Lengths{}, longest, unit), 1);
+    if (of_keys && p.page_size) return laid_out(name, role, {units, heads, unit, width});
+    if (!is_packed) return laid_out(name, role, {p.batch, heads, longest, width});
+    TensorSpec spec = laid_out(name, role, {1, heads, units, width});
+    spec.stored_shape.erase(spec.stored_shape.begin());
+    return spec;
+  };
+  std::vector specs{sequences("q", Role::input, p.heads, p.head_dim),
+                    sequences("k", Role::input, p.kv_heads, p.head_dim),
+                    sequences("v", Role::input, p.kv_heads, p.head_dim_v),
+                    sequences("o", Role::output, p.heads, p.head_dim_v)};
   specs[tensor_q].symmetries = specs[tensor_k].symmetries = 1;
   specs[tensor_v].symmetries = specs[tensor_o].symmetries = 2;
   if (p.sinks) specs.push_back(contiguous_tensor("sinks", Role::input, DType::fp32, {p.heads}));
   if (p.lse) {
-    specs.push_back(
-        contiguous_tensor("lse", Role::output, DType::fp32, {p.batch, p.heads, p.seqlen_q, 1}));
-    specs.back().stored_shape.pop_back();
+    const Extents rows = specs[tensor_o].sizes;
+    std::vector<int64_t>& shape =
+        specs
+            .emplace_back(
+                contiguous_tensor("lse", Role::output, DType::fp32, {rows[0], rows[1], rows[2], 1}))
+            .stored_shape;
+    shape.pop_back();
+    if (is_packed) shape.erase(shape.begin());
   }
+  if (p.alibi) specs.push_back(contiguous_tensor("alibi", Role::input, DType::fp32, {p.heads}));
   const auto add_table = [&](std::string_view name, std::vector<int64_t> shape) {
     specs.push_back(contiguous_tensor(name, Role::input, DType::int32, std::move(shape)));
   };
-  if (!p.seqlens_q.empty()) add_table("seqlens_q", {p.batch});
-  if (!p.seqlens_k.empty()) add_table("seqlens_k", {p.batch});
-  if (p.page_size) add_table("page_table", {p.batch, pages_each});
+  const SideTensors side = side_tensors_of(p);
+  if (side.cu_seqlens_q) add_table("cu_seqlens_q", {p.batch + 1});
+  if (side.cu_seqlens_k) add_table("cu_seqlens_k", {p.batch + 1});
+  if (side.seqlens_q) add_table("seqlens_q", {p.batch});
+  if (side.seqlens_k) add_table("seqlens_k", {p.batch});
+  if (p.page_size) add_table("page_table", {p.batch, ceil_div(p.seqlen_k, *p.page_size)});
   return specs;
 }
 
@@ -131,14 +182,15 @@ int64_t pages_between(const Problem& p, int64_t first, int64_t end) {
 
 Extent sequence_extent(const Problem& p, int64_t queries, int64_t keys) {
   if (queries == 0) return {};
-  if (p.mask == Mask::none) return {queries, keys, queries * keys, pages_between(p, 0, keys)};
+  if (!has_diagonal(p)) return {queries, keys, queries * keys, pages_between(p, 0, keys)};
   // Query i sees the keys below clamp(i + 1 + shift), less those below clamp(i + 1 + shift -
   // window).
   const auto keys_below = [&](int64_t shift) {
     return clamped_sum(queries + shift, keys) - clamped_sum(shift, keys);
   };
-  const int64_t shift = p.mask == Mask::causal ? keys - queries : 0;
-  const int64_t window = p.window.value_or(queries + keys);
+  const int64_t right = p.window_right.value_or(0);
+  const int64_t shift = (p.mask == Mask::causal_top_left ? 0 : keys - queries) + right;
+  const int64_t window = p.window.value_or(queries + keys) + right;
   const int64_t first = std::clamp<int64_t>(1 + shift - window, 0, keys);
   const int64_t end = std::clamp<int64_t>(queries + shift, 0, keys);
   return {queries, end - first, keys_below(shift) - keys_below(shift - window),
@@ -167,8 +219,12 @@ int64_t flops(const Problem& p) {
 int64_t bytes(const Problem& p) {
   const Extent extent = batch_extent(p);
   const int64_t rows = p.heads * extent.queries + p.kv_heads * extent.keys;
-  const int64_t floats = (p.sinks ? p.heads : 0) + (p.lse ? p.heads * extent.queries : 0);
-  const int64_t integers = std::ssize(p.seqlens_q) + std::ssize(p.seqlens_k) + extent.pages;
+  const int64_t floats =
+      p.heads * ((p.sinks ? 1 : 0) + (p.alibi ? 1 : 0) + (p.lse ? extent.queries : 0));
+  const SideTensors side = side_tensors_of(p);
+  const int64_t integers = (side.cu_seqlens_q ? p.batch + 1 : 0) +
+                           (side.cu_seqlens_k ? p.batch + 1 : 0) + (side.seqlens_q ? p.batch : 0) +
+                           (side.seqlens_k ? p.batch : 0) + extent.pages;
   return rows * (p.head_dim + p.head_dim_v) * element_bytes(p.dtype) +
          floats * element_bytes(DType::fp32) + integers * element_bytes(DType::int32);
 }
@@ -180,8 +236,16 @@ const OpRules attention_rules{complete, tensors, flops, bytes};
 SideTensors side_tensors_of(const Problem& p) {
   std::size_t next = tensor_o + 1;
   const auto place = [&](bool used) { return used ? std::optional(next++) : std::nullopt; };
-  return {place(p.sinks), place(p.lse), place(!p.seqlens_q.empty()), place(!p.seqlens_k.empty()),
-          place(p.page_size.has_value())};
+  const bool is_packed = p.layout == Layout::thd;
+  const bool is_paged = p.page_size.has_value();
+  return {.sinks = place(p.sinks),
+          .lse = place(p.lse),
+          .alibi = place(p.alibi),
+          .cu_seqlens_q = place(is_packed),
+          .cu_seqlens_k = place(is_packed && !is_paged),
+          .seqlens_q = place(!is_packed && !p.seqlens_q.empty()),
+          .seqlens_k = place(is_packed ? is_paged : !p.seqlens_k.empty()),
+          .page_table = place(is_paged)};
 }
 
 }  // namespace fmha

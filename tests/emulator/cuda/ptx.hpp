@@ -51,6 +51,10 @@ void named_barrier_sync(int id, int threads);
 void named_barrier_arrive(int id, int threads);
 int warp_uniform(int value);
 float shuffle_xor(float value, int lanes);
+int shuffle(int value, int from_lane);
+int warp_sum(int value);
+u32 warp_or(u32 bits);
+inline int highest_bit(u32 bits) { return 31 - __builtin_clz(bits); }
 bool any_lane(bool condition);
 inline float rounded_product(float a, float b) { return a * b; }
 float exp2(float x);

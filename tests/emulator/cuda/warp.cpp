@@ -102,6 +102,34 @@ float shuffle_xor(float value, int lanes) {
   return emulator::collective("shfl.sync.bfly", Shuffle{value, lanes}, exchange).taken;
 }
 
+int shuffle(int value, int from_lane) {
+  struct Shuffle {
+    int given;
+    int from;
+    int taken = 0;
+  };
+  const auto exchange = [](auto all) {
+    for (int lane = 0; lane < warp_lanes; ++lane) {
+      all[lane].taken = all[all[lane].from & (warp_lanes - 1)].given;
+    }
+  };
+  return emulator::collective("shfl.sync.idx", Shuffle{value, from_lane}, exchange).taken;
+}
+
+int warp_sum(int value) {
+  return emulator::collective("redux.sync.add", value, [](auto lanes) {
+    for (int lane = 1; lane < warp_lanes; ++lane) lanes[0] += lanes[lane];
+    for (int lane = 1; lane < warp_lanes; ++lane) lanes[lane] = lanes[0];
+  });
+}
+
+u32 warp_or(u32 bits) {
+  return emulator::collective("redux.sync.or", bits, [](auto lanes) {
+    for (int lane = 1; lane < warp_lanes; ++lane) lanes[0] |= lanes[lane];
+    for (int lane = 1; lane < warp_lanes; ++lane) lanes[lane] = lanes[0];
+  });
+}
+
 bool any_lane(bool condition) {
   return emulator::collective("vote.sync.any", condition, [](auto lanes) {
     bool any = false;

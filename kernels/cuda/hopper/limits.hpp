@@ -1,0 +1,18 @@
+// What the main loop's registers allow, in each family that runs it.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "hopper/plan.cuh"
+#include "problem/problem.hpp"
+
+namespace fmha {
+
+[[nodiscard]] std::int64_t default_tile_n(const Problem& problem);
+
+[[nodiscard]] std::optional<std::string> too_many_registers(const Problem& problem,
+                                                            const hopper::Plan& plan,
+                                                            bool q_registers);
+
+}  // namespace fmha

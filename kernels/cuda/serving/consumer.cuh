@@ -1,0 +1,118 @@
+// A consumer: one warpgroup that computes 64 rows of each job, if the job has so many.
+#pragma once
+
+#include "hopper/epilogue.cuh"
+#include "hopper/mainloop.cuh"
+#include "serving/merge.cuh"
+
+namespace serving {
+
+class Consumer {
+ public:
+  /// `warp` counts the block's consumer warps.
+  FMHA_DEVICE Consumer(const Params& params, int warp, int lane)
+      : params_(params),
+        rules_(params.operands.rules),
+        warp_(warp),
+        lane_(lane),
+        mainloop_(rules_, warp, lane) {}
+
+  FMHA_DEVICE void run() {
+    fetch_lengths();
+    JobRing jobs = job_ring();
+    for (int round = 0;; ++round) {
+      const Slot slot = jobs.take();
+      const Job job = Job::read(slot);
+      if (job.key_tiles == 0) break;
+      const Tile tile = job.tile(rules_);
+      if (ptx::warp_uniform(rows_from(job, tile, warp_ / 4 * warpgroup_rows)) > 0) {
+        Softmax softmax(rules_.scale_log2);
+        Output output = {};
+        if constexpr (deterministic) mainloop_.forget_scores();
+        mainloop_.attend(tile, round, softmax, output);
+        // Read again, as the main loop has no register to hold it in.
+        finish(Job::read(slot), softmax, output);
+      } else {
+        mainloop_.sit_out(job.key_tiles, round);
+      }
+      JobRing::release(slot, lane_);
+    }
+    if constexpr (ragged_q && !packs_sequences) clear_padding();
+  }
+
+ private:
+  /// Brings them all into the cache at once. The scheduler would wait for each 32 in turn.
+  FMHA_DEVICE void fetch_lengths() const {
+    FMHA_KEEP_LOOP
+    for (int batch = 32 * warp_ + lane_; batch < params_.batch; batch += 32 * 4 * consumers) {
+      const Sequence sequence(rules_, batch, 0);
+      u32 lengths = sequence.queries() ^ sequence.keys();
+      if (lengths == ~0U)
+        ptx::store_shared(ptx::shared_base(), lengths);  // Never, but it keeps the loads.
+    }
+  }
+
+  /// The sequence's rows from this row of the tile on.
+  FMHA_DEVICE static int rows_from(const Job& job, const Tile& tile, int row) {
+    return tile.sequence.queries() * packed_heads - job.first_row - row;
+  }
+
+  FMHA_DEVICE void finish(const Job& job, const Softmax& softmax, const Output& output) const {
+    const Tile tile = job.tile(rules_);
+    const Strip strip = tile.strip(warp_);
+    const int rows = lesser(rows_from(job, tile, warp_ * warp_rows), warp_rows);
+    if (rows <= 0) return;
+    if (job.parts == 1) return store(strip, rows, softmax, output);
+    const Merge merge(params_, job, strip, rows, warp_, lane_);
+    if (merge.publish(softmax, output)) merge.collect(params_.operands.o);
+  }
+
+  /// Eight lanes take a row of a panel. A box of TMA would reach into the next sequence.
+  FMHA_DEVICE void store(const Strip& strip, int rows, const Softmax& softmax,
+                         const Output& output) const {
+    const RowPair factor = strip.sequence.finish_rows<packed_heads>(
+        softmax, strip.head, strip.position, lane_, strip.skew);
+    const int chunk = lane_ % 8;
+    stage_output(output, factor, warp_, lane_, [&](int panel, u32 staged) {
+      FMHA_UNROLL
+      for (int four = 0; four < warp_rows; four += 4) {
+        const int row = four + lane_ / 8;
+        u32 words[4];
+        ptx::load_shared(words, swizzled(staged, row, chunk));
+        char* const to = params_.operands.o.row(strip.sequence.query_batch(), strip.head_of(row),
+                                                strip.position_of(row));
+        if (row < rows && 8 * panel + chunk < head_dim_v / 8)
+          ptx::store_global(to + panel * panel_row_bytes + 16 * chunk, words);
+      }
+    });
+  }
+
+  /// No job covers the padding of a padded batch, whose output is zeros.
+  FMHA_DEVICE void clear_padding() const {
+    constexpr int warps = 4 * consumers;
+    constexpr int chunks = head_dim_v / 8;
+    const u32 zeros[4] = {};
+    FMHA_KEEP_LOOP
+    for (int token = ptx::block_index() * warps + warp_; token < params_.batch * rules_.seqlen_q;
+         token += ptx::block_count() * warps) {
+      const Sequence sequence(rules_, token / rules_.seqlen_q, 0);
+      const int position = token % rules_.seqlen_q;
+      if (!sequence.is_padding(position)) continue;
+      FMHA_KEEP_LOOP
+      for (int i = lane_; i < rules_.heads * chunks; i += 32) {
+        sequence.finish_row(i / chunks, position, no_offset, 0.0F, i % chunks == 0);
+        ptx::store_global(
+            params_.operands.o.row(sequence.query_batch(), i / chunks, position) + i % chunks * 16,
+            zeros);
+      }
+    }
+  }
+
+  const Params& params_;
+  const Rules& rules_;
+  int warp_;
+  int lane_;
+  Mainloop mainloop_;
+};
+
+}  // namespace serving

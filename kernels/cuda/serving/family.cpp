@@ -1,0 +1,140 @@
+// The parameters of cuda/serving, their defaults and their limits.
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "hopper/limits.hpp"
+#include "kernels/cuda/cuda_family.hpp"
+#include "kernels/families.hpp"
+#include "serving/launch.hpp"
+#include "serving/plan.cuh"
+
+namespace fmha {
+
+std::span<const EmbeddedFile> cuda_serving_files();
+
+namespace {
+
+/// The fewest keys in a box of TMA.
+constexpr int least_box_keys = 16;
+
+bool suits_tma(const Problem& p) { return p.page_size.value_or(0) % least_box_keys == 0; }
+
+/// For a config whose values are in range.
+hopper::Plan plan_of(const Task& task, const Config& config) {
+  const auto value = [&](const char* name) { return static_cast<int>(config.at(name)); };
+  const Problem& p = task.problem;
+  return {.head_dim = static_cast<int>(p.head_dim),
+          .head_dim_v = static_cast<int>(p.head_dim_v),
+          .tile_m = value("tile_m"),
+          .tile_n = value("tile_n"),
+          .occupancy = 1,
+          .stages = value("stages"),
+          .box_keys =
+              std::gcd(value("tile_n"),
+                       suits_tma(p) ? static_cast<int>(p.page_size.value_or(0)) : least_box_keys),
+          .packed_heads = static_cast<int>(p.heads / p.kv_heads),
+          .gathers = true};
+}
+
+/// They depend on no size of the batch, so `deterministic` keeps to them.
+Config default_tiles(const Problem& p) {
+  const bool is_wide = std::max(p.head_dim, p.head_dim_v) > 128;
+  return {{"tile_m", 128}, {"tile_n", is_wide ? 64 : default_tile_n(p)}};
+}
+
+class ServingFamily : public CudaFamily {
+ public:
+  ServingFamily()
+      : CudaFamily({"cuda/serving",
+                    DeviceKind::cuda,
+                    {key_lists::sizes, key_lists::dense_attention, key_lists::attention_features,
+                     key_lists::serving_features, "deterministic"},
+                    {{"tile_m", 64, 192, 64},
+                     {"tile_n", 32, 256, 32},
+                     {"stages", 3, 8},
+                     {"q_registers", 0, 1},
+                     {"tma", 0, 1},
+                     {"grain", 1, 32}},
+                    cuda_serving_files()}) {}
+
+  [[nodiscard]] std::optional<std::string> beyond_limits(const Task& task) const override {
+    const Problem& p = task.problem;
+    if (task.device.compute_capability != 90) {
+      return fmt::format("needs a Hopper GPU (sm_90), not {}", task.device.id.arch);
+    }
+    const std::int64_t group = p.heads / p.kv_heads;
+    if (!is_ragged(p) && !p.page_size && !p.deterministic && (group & (group - 1)) == 0) {
+      return "seqlens_q, seqlens_k and page_size are not given, so there is nothing to schedule";
+    }
+    if (group * p.seqlen_q > std::int64_t{1} << 30) {
+      return "heads / kv_heads × seqlen_q above 2^30 is not supported";
+    }
+    // A packed batch never has every sequence at its longest, and counts only its tiles.
+    return bad_sizes(p, p.layout == Layout::thd ? 36 : 30);
+  }
+
+  /// Static splits balance one sequence or a few as well, and start sooner.
+  [[nodiscard]] bool suits_any_lengths(const Task& task) const override {
+    const Problem& p = task.problem;
+    return p.layout == Layout::thd || (is_ragged(p) && p.batch >= 4);
+  }
+
+  [[nodiscard]] Config complete(const Task& task, Config config) const override {
+    config.merge(default_tiles(task.problem));
+    config.insert({{"tma", suits_tma(task.problem)}, {"grain", 8}});
+    const std::vector<Preference> preferences{{"stages", {8, 7, 6, 5, 4, 3}},
+                                              {"q_registers", {1, 0}}};
+    return first_feasible(task, std::move(config), preferences);
+  }
+
+  [[nodiscard]] std::optional<std::string> does_not_fit(const Task& task,
+                                                        const Config& config) const override {
+    const Problem& p = task.problem;
+    if (auto reason = changes_bits(p, config, default_tiles(p))) return reason;
+    if (config.at("tma") != 0 && !suits_tma(p)) {
+      return fmt::format("tma (1) needs a page_size that is a multiple of {}", least_box_keys);
+    }
+    const hopper::Plan plan = plan_of(task, config);
+    if (auto reason = too_much_shared(task.device, 1, serving::shared_bytes(plan))) return reason;
+    return too_many_registers(p, plan, config.at("q_registers") != 0);
+  }
+
+  /// The kernel adapts to the lengths, so a config suits a larger capacity too.
+  [[nodiscard]] std::optional<Config> carry_over(const Task& task, const Problem& /*tuned*/,
+                                                 const Config& config) const override {
+    return infeasible(task, complete(task, config)) ? Config{} : config;
+  }
+
+  [[nodiscard]] std::optional<Program> program(const Task& task,
+                                               const Config& config) const override {
+    Config definitions = config;
+    definitions.erase("grain");
+    const hopper::Plan plan = plan_of(task, config);
+    definitions.insert({{"occupancy", 1},
+                        {"box_keys", plan.box_keys},
+                        {"packed_heads", plan.packed_heads},
+                        {"splits_keys", 1},
+                        {"gathers", 1},
+                        {"deterministic", task.problem.deterministic}});
+    return make_program(task, definitions);
+  }
+
+  [[nodiscard]] std::int64_t dynamic_shared_bytes(const Task& task,
+                                                  const Config& config) const override {
+    return serving::shared_bytes(plan_of(task, config));
+  }
+
+  [[nodiscard]] std::unique_ptr<Kernel> load(const Task& task, const Config& config,
+                                             std::string_view image) const override {
+    return load_serving_kernel(task, plan_of(task, config), static_cast<int>(config.at("grain")),
+                               config.at("tma") != 0, image);
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<const Family> cuda_serving_family() { return std::make_shared<ServingFamily>(); }
+
+}  // namespace fmha

@@ -1,0 +1,200 @@
+"""FlashAttention-3's forward functions, with its arguments and layouts.
+
+Tensors are (batch, length, heads, head_dim), or packed as (tokens, heads, head_dim). An argument for
+a feature that is missing raises UnsupportedError. Those that only steer FlashAttention-3's own
+kernels are ignored: `num_splits`, `pack_gqa`, `sm_margin` and `scheduler_metadata`.
+"""
+
+from typing import Any
+
+import torch
+
+from fmha._library import UnsupportedError
+from fmha._plan import attention
+
+__all__ = ["flash_attn_func", "flash_attn_varlen_func", "flash_attn_with_kvcache"]
+
+Tensor = torch.Tensor
+Result = Tensor | tuple[Tensor, Tensor]
+NO_LIMIT = 2**30
+
+
+def _refuse(**arguments: object) -> None:
+    for name, value in arguments.items():
+        if isinstance(value, Tensor) or value:
+            raise UnsupportedError(f"{name} is not supported")
+
+
+def _rules(
+    scale: float | None, causal: bool, window: tuple[int, int], cap: float
+) -> dict[str, Any]:
+    left, right = window[0], 0 if causal else window[1]
+    rules: dict[str, Any] = {"scale": scale, "softcap": cap or None}
+    if left >= 0 or right >= 0:
+        rules["window"] = min(int(left) + 1, NO_LIMIT) if left >= 0 else None
+        rules["window_right"] = min(int(right), NO_LIMIT) if right >= 0 else NO_LIMIT
+    return rules
+
+
+def _attend(q: Tensor, k: Tensor, v: Tensor, wants_lse: bool, **settings: Any) -> Result:
+    if q.dtype == torch.float8_e4m3fn:
+        raise UnsupportedError("FP8 is not supported")
+    if torch.is_grad_enabled() and any(x.requires_grad for x in (q, k, v)):
+        raise UnsupportedError("there is no backward pass; use no_grad()")
+    out = q.new_empty((*q.shape[:-1], v.shape[-1]))
+    inputs = [x if x.stride(-1) == 1 else x.contiguous() for x in (q, k, v)]
+    q, k, v, to = (x.transpose(1, 2) if x.dim() == 4 else x for x in (*inputs, out))
+    rows = q.shape[:3] if q.dim() == 4 else q.shape[1::-1]
+    lse = q.new_empty(rows, dtype=torch.float32) if wants_lse else None
+    if out.numel() > 0 and k.numel() == 0:
+        out.zero_()
+        if lse is not None:
+            lse.fill_(-torch.inf)
+    elif out.numel() > 0:
+        attention(q, k, v, lse=lse, out=to, **settings)
+    return out if lse is None else (out, lse)
+
+
+def flash_attn_func(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    softmax_scale: float | None = None,
+    causal: bool = False,
+    qv: Tensor | None = None,
+    q_descale: Tensor | None = None,
+    k_descale: Tensor | None = None,
+    v_descale: Tensor | None = None,
+    window_size: tuple[int, int] = (-1, -1),
+    attention_chunk: int = 0,
+    softcap: float = 0.0,
+    num_splits: int = 1,
+    pack_gqa: bool | None = None,
+    deterministic: bool = False,
+    sm_margin: int = 0,
+    return_attn_probs: bool = False,
+) -> Result:
+    """Sequences of one length. With `return_attn_probs`, also returns the log-sum-exp."""
+    _refuse(
+        qv=qv,
+        q_descale=q_descale,
+        k_descale=k_descale,
+        v_descale=v_descale,
+        attention_chunk=attention_chunk,
+    )
+    rules = _rules(softmax_scale, causal, window_size, softcap)
+    return _attend(q, k, v, return_attn_probs, deterministic=deterministic, **rules)
+
+
+def flash_attn_varlen_func(
+    q: Tensor,
+    k: Tensor,
+    v: Tensor,
+    cu_seqlens_q: Tensor,
+    cu_seqlens_k: Tensor,
+    max_seqlen_q: int,
+    max_seqlen_k: int,
+    seqused_q: Tensor | None = None,
+    seqused_k: Tensor | None = None,
+    softmax_scale: float | None = None,
+    causal: bool = False,
+    qv: Tensor | None = None,
+    q_descale: Tensor | None = None,
+    k_descale: Tensor | None = None,
+    v_descale: Tensor | None = None,
+    window_size: tuple[int, int] = (-1, -1),
+    attention_chunk: int = 0,
+    softcap: float = 0.0,
+    num_splits: int = 1,
+    pack_gqa: bool | None = None,
+    deterministic: bool = False,
+    sm_margin: int = 0,
+    return_attn_probs: bool = False,
+) -> Result:
+    """Packed sequences."""
+    _refuse(
+        qv=qv,
+        q_descale=q_descale,
+        k_descale=k_descale,
+        v_descale=v_descale,
+        attention_chunk=attention_chunk,
+    )
+    _refuse(seqused_q=seqused_q, seqused_k=seqused_k)
+    rules = _rules(softmax_scale, causal, window_size, softcap)
+    rules |= {"cu_seqlens_q": cu_seqlens_q, "max_seqlen_q": max(int(max_seqlen_q), 1)}
+    rules |= {"cu_seqlens_k": cu_seqlens_k, "max_seqlen_k": max(int(max_seqlen_k), 1)}
+    return _attend(q, k, v, return_attn_probs, deterministic=deterministic, **rules)
+
+
+def _append(cache: Tensor, new: Tensor, lengths: Tensor, table: Tensor) -> None:
+    places = lengths[:, None] + torch.arange(new.shape[1], device=new.device)
+    cache[table.gather(1, places // cache.shape[1]), places % cache.shape[1]] = new
+
+
+def flash_attn_with_kvcache(
+    q: Tensor,
+    k_cache: Tensor,
+    v_cache: Tensor,
+    k: Tensor | None = None,
+    v: Tensor | None = None,
+    qv: Tensor | None = None,
+    rotary_cos: Tensor | None = None,
+    rotary_sin: Tensor | None = None,
+    cache_seqlens: int | Tensor | None = None,
+    cache_batch_idx: Tensor | None = None,
+    cache_leftpad: Tensor | None = None,
+    page_table: Tensor | None = None,
+    cu_seqlens_q: Tensor | None = None,
+    cu_seqlens_k_new: Tensor | None = None,
+    max_seqlen_q: int | None = None,
+    rotary_seqlens: Tensor | None = None,
+    q_descale: Tensor | None = None,
+    k_descale: Tensor | None = None,
+    v_descale: Tensor | None = None,
+    softmax_scale: float | None = None,
+    causal: bool = False,
+    window_size: tuple[int, int] = (-1, -1),
+    attention_chunk: int = 0,
+    softcap: float = 0.0,
+    rotary_interleaved: bool = True,
+    scheduler_metadata: Tensor | None = None,
+    num_splits: int = 0,
+    pack_gqa: bool | None = None,
+    sm_margin: int = 0,
+    return_softmax_lse: bool = False,
+) -> Result:
+    """Attends to a cache, dense or paged, after writing any new `k` and `v` at its sequences' ends."""
+    _refuse(
+        qv=qv,
+        q_descale=q_descale,
+        k_descale=k_descale,
+        v_descale=v_descale,
+        attention_chunk=attention_chunk,
+    )
+    _refuse(
+        rotary_cos=rotary_cos,
+        rotary_sin=rotary_sin,
+        cache_leftpad=cache_leftpad,
+        cu_seqlens_k_new=cu_seqlens_k_new,
+    )
+    if (k is None) != (v is None) or (k is not None and cache_seqlens is None):
+        raise ValueError("give k and v together, and with cache_seqlens")
+    batch = len(q) if cu_seqlens_q is None else len(cu_seqlens_q) - 1
+    table = page_table
+    if cache_batch_idx is not None:
+        # A dense cache is a pool with one page a sequence.
+        table = cache_batch_idx[:, None] if table is None else table[cache_batch_idx]
+    elif table is None and (k is not None or cu_seqlens_q is not None or len(k_cache) > batch):
+        table = torch.arange(batch, dtype=torch.int32, device=q.device)[:, None]
+    if cache_seqlens is None and table is not None:
+        cache_seqlens = table.shape[1] * k_cache.shape[1]
+    if isinstance(cache_seqlens, int):
+        cache_seqlens = torch.full((batch,), cache_seqlens, dtype=torch.int32, device=q.device)
+    if k is not None and v is not None and cache_seqlens is not None and table is not None:
+        _append(k_cache, k, cache_seqlens, table)
+        _append(v_cache, v, cache_seqlens, table)
+        cache_seqlens = cache_seqlens + k.shape[1]
+    rules = _rules(softmax_scale, causal, window_size, softcap)
+    rules |= {"cu_seqlens_q": cu_seqlens_q, "max_seqlen_q": max_seqlen_q or None}
+    rules |= {"seqlens_k": None if cache_seqlens is None else cache_seqlens.contiguous()}
+    return _attend(q, k_cache, v_cache, return_softmax_lse, page_table=table, **rules)
