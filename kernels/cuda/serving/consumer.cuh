@@ -58,25 +58,27 @@ class Consumer {
   }
 
   FMHA_DEVICE void finish(const Job& job, const Softmax& softmax, const Output& output) const {
+    const int warp = ptx::warp_uniform(warp_);
+    const int lane = fresh_lane();
     const Tile tile = job.tile(rules_);
-    const Strip strip = tile.strip(warp_);
-    const int rows = lesser(rows_from(job, tile, warp_ * warp_rows), warp_rows);
+    const Strip strip = tile.strip(warp);
+    const int rows = lesser(rows_from(job, tile, warp * warp_rows), warp_rows);
     if (rows <= 0) return;
-    if (job.parts == 1) return store(strip, rows, softmax, output);
-    const Merge merge(params_, job, strip, rows, warp_, lane_);
+    if (job.parts == 1) return store(strip, rows, softmax, output, warp, lane);
+    const Merge merge(params_, job, strip, rows, warp, lane);
     if (merge.publish(softmax, output)) merge.collect(params_.operands.o);
   }
 
   /// Eight lanes take a row of a panel. A box of TMA would reach into the next sequence.
-  FMHA_DEVICE void store(const Strip& strip, int rows, const Softmax& softmax,
-                         const Output& output) const {
+  FMHA_DEVICE void store(const Strip& strip, int rows, const Softmax& softmax, const Output& output,
+                         int warp, int lane) const {
     const RowPair factor = strip.sequence.finish_rows<packed_heads>(
-        softmax, strip.head, strip.position, lane_, strip.skew);
-    const int chunk = lane_ % 8;
-    stage_output(output, factor, warp_, lane_, [&](int panel, u32 staged) {
+        softmax, strip.head, strip.position, lane, strip.skew);
+    const int chunk = lane % 8;
+    stage_output(output, factor, warp, lane, [&](int panel, u32 staged) {
       FMHA_UNROLL
       for (int four = 0; four < warp_rows; four += 4) {
-        const int row = four + lane_ / 8;
+        const int row = four + lane / 8;
         u32 words[4];
         ptx::load_shared(words, swizzled(staged, row, chunk));
         char* const to = params_.operands.o.row(strip.sequence.query_batch(), strip.head_of(row),

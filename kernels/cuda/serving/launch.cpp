@@ -47,6 +47,7 @@ class ServingKernel : public Kernel {
     const Problem& p = task.problem;
     const std::int64_t records = most_records(task, plan, grain);
     params_ = {.operands = {.rules = rules_of(p)},
+               .blocks = task.device.id.units,
                .batch = static_cast<int>(p.batch),
                .kv_heads = Divisor::of(static_cast<int>(p.kv_heads)),
                .most_parts = static_cast<int>(most_parts(p)),

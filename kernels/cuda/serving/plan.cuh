@@ -18,6 +18,7 @@ struct Params {
   TensorMap k;  ///< A box is a tile's keys, or as many as surely lie on one page.
   TensorMap v;
   Operands operands;
+  int blocks;
   int batch;
   Divisor kv_heads;
   int most_parts;  ///< Into which a tile's keys are split.

@@ -39,7 +39,7 @@ FMHA_DEVICE void schedule_jobs(const Params& params, int lane) {
       ptx::mbarrier_arrive(slot.full());
     }
     if (job.key_tiles == 0) return schedule.finish();
-    load_queries(params, job, round, lane);
+    load_queries(params, job, round, fresh_lane());
     ptx::named_barrier_sync(request_barrier, 64);
   }
 }

@@ -55,7 +55,7 @@ class Survey {
     }
     short_ranks_ = ptx::warp_or(short_ranks_);
     tall_ranks_ = ptx::warp_or(tall_ranks_);
-    const float blocks = ptx::block_count();
+    const float blocks = params.blocks;
     const auto per_block = [&](float steps) {
       FMHA_UNROLL
       for (int lanes = 1; lanes < 32; lanes *= 2) steps += ptx::shuffle_xor(steps, lanes);
@@ -72,7 +72,7 @@ class Survey {
     const float short_time = fmaxf(short_step_time * short_share - uneven, 0.0F);
     short_starters_ =
         tall_ranks_ == 0
-            ? ptx::block_count()
+            ? params.blocks
             : static_cast<int>(blocks * short_time * ptx::reciprocal(short_time + tall_time));
   }
 
@@ -133,7 +133,7 @@ class Schedule {
 
   /// Once next() has found no job. The last block to say so clears the counters.
   FMHA_DEVICE void finish() const {
-    const u32 others = ptx::block_count() - 1;
+    const u32 others = params_.blocks - 1;
     if (lane_ != 0 || ptx::take_ordered_ticket(&params_.counters->finished, others) != others)
       return;
     const u32 zeros[2] = {};
