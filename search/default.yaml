@@ -52,11 +52,17 @@ spaces:
   - {kernel: cuda/hopper, when: *short, tile_m: [128, 192], tile_n: [64, 80, 96]}
   - {kernel: cuda/hopper, when: *short, tile_m: 128, tile_n: 48, occupancy: 2}
 
-  - {kernel: cuda/serving, grain: [4, 8, 16]}
+  - {kernel: cuda/serving, grain: [2, 4]}
   - {kernel: cuda/serving, tma: 0}
-  - {kernel: cuda/serving, stages: [3, 4]}
-  - {kernel: cuda/serving, tile_m: [64, 128, 192], tile_n: 64}
-  - {kernel: cuda/serving, tile_m: 64, grain: [4, 8]}
+  - {kernel: cuda/serving, tile_m: 128, tile_n: 128}
+  - kernel: cuda/serving
+    when: &decoding {seqlen_q: [1, 2, 3, 4, 5, 6, 7, 8]}
+    tile_m: 64
+    tile_n: 64
+    stages: [6, 8]
+    grain: [2, 3]
+  - {kernel: cuda/serving, when: *decoding, tile_m: 64, tile_n: 128, stages: 4, grain: [2, 3]}
+  - {kernel: cuda/serving, when: {deterministic: true}, stages: 4}
 
   - {kernel: cuda/mma, tile_m: 64, tile_n: [64, 128]}
   - {kernel: cuda/mma, tile_m: 128, tile_n: 64}

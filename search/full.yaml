@@ -24,6 +24,12 @@ spaces:
     stages: [3, 4]
   - kernel: cuda/hopper
     splits: [1, 2, 3, 4, 6, 8, 16]
+  - {kernel: cuda/serving, grain: [1, 2, 3, 4, 8], tma: [0, 1]}
+  - kernel: cuda/serving
+    tile_m: [64, 128, 192]
+    tile_n: [64, 96, 128]
+    stages: [4, 5, 6, 8]
+    grain: [2, 3]
   - kernel: [cuda/mma, cuda/decode]
   - kernel: cuda/mma
     tile_m: [64, 128]

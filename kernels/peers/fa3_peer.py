@@ -13,6 +13,7 @@ from peer_support import Tensor, diagonal_of, finish, keys_in_use, refusal_of_fl
 # With 0 splits it makes its own choice. Split keys always have their heads packed.
 parameters = {"bshd": [False, True], "splits": [1, 0, 2, 4, 8, 16, 32], "packed": [False, True]}
 features = ["window", "softcap", "sinks", "lse", "seqlens_k", "page_size", "layout", "seqlens_q"]
+compiles = False
 
 TILE = 128
 ENOUGH_BLOCKS = 512

@@ -7,6 +7,7 @@ from peer_support import Tensor, diagonal_of, finish, keys_in_use, refusal_of_fl
 
 parameters = {"bshd": [False, True]}
 features = ["window", "sinks", "lse"]
+compiles = False
 
 
 def supports(shape: Any, config: Any) -> bool | str:

@@ -22,6 +22,7 @@ class Method(IntEnum):
 
 parameters = {"bshd": [True, False], "method": list(Method)}
 features = ["window", "softcap", "sinks", "seqlens_k", "page_size", "layout", "seqlens_q"]
+compiles = False  # It builds a few modules, each on all cores.
 
 XQA_PAGES = (128, 64, 32, 16)
 XQA_TOKENS = 8
@@ -71,9 +72,9 @@ def supports(shape: Any, config: Any) -> bool | str:
 
 
 @cache
-def scratch(device: torch.device) -> Tensor:
+def scratch(device: torch.device, size: int = WORKSPACE_BYTES) -> Tensor:
     """Calls never overlap, so they share it."""
-    return torch.empty(WORKSPACE_BYTES, dtype=torch.uint8, device=device)
+    return torch.empty(size, dtype=torch.uint8, device=device)
 
 
 def prepare(t: Any, shape: Any, config: Any) -> Callable[..., Any]:
@@ -114,6 +115,8 @@ def prepare(t: Any, shape: Any, config: Any) -> Callable[..., Any]:
     prefill = settings | {"causal": shape.mask != "none", "head_dim_vo": shape.head_dim_v}
     if method == Method.BATCH_ATTENTION:
         plan = flashinfer.BatchAttention(layout, device)
+        # Its own workspace is too small for more than 8 KV heads.
+        plan.float_workspace_buffer = scratch(device, shape.kv_heads * shape.head_dim * 384 << 10)
         plan.plan(queries, starts, indices, lengths, *heads, page_size=page_size, **prefill)
         cap = shape.softcap or 0.0
         return lambda q, kv, _, o: plan.run(q, kv, out=o, logits_soft_cap=cap)

@@ -13,6 +13,7 @@ from torch.nn.functional import scaled_dot_product_attention
 # forces that back end, where PyTorch would otherwise choose.
 parameters = {"bshd": [False, True], "packed": [False, True], "cudnn": [False, True]}
 features = ["window", "sinks"]
+compiles = False
 
 
 def supports(shape: Any, config: Any) -> bool | str:

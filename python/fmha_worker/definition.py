@@ -39,6 +39,7 @@ class Definition:
             ],
             "features": {str(key): list(map(str, list_of(features[key]))) for key in features},
             "input_range": str(getattr(self.module, "input_range", "wide")),
+            "compiles": bool(getattr(self.module, "compiles", True)),
         }
 
     @staticmethod

@@ -7,6 +7,7 @@ from flashinfer.cudnn import cudnn_batch_decode_with_kv_cache, cudnn_batch_prefi
 
 parameters = {"decodes": [False, True]}
 features = ["layout", "seqlens_q", "seqlens_k", "page_size"]
+compiles = False
 
 
 def supports(shape: Any, config: Any) -> bool | str:

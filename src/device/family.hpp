@@ -121,6 +121,8 @@ class Family {
   [[nodiscard]] bool is_python() const {
     return user_file().value_or(UserFile{}).kind == UserFile::Kind::python;
   }
+  /// Whether a config's first call compiles it, and so is worth making beforehand, beside others.
+  [[nodiscard]] virtual bool compiles_when_called() const { return false; }
   /// The problem that a config is given. A peer's parameter `bshd` chooses its tensors' layout.
   [[nodiscard]] Problem laid_out_for(Problem problem, const Config& config) const;
 

@@ -14,7 +14,7 @@ namespace fmha {
 
 void Precompiler::add(const Candidates& candidates) {
   for (const Candidate* candidate : candidates) {
-    if (!candidate->is_pending || !candidate->family->is_python()) continue;
+    if (!candidate->is_pending || !candidate->family->compiles_when_called()) continue;
     jobs_.push_back(load_request(*candidate, ""));
     largest_bytes_ = std::max(
         largest_bytes_, GuardedTensors::bytes_for(tensors_of(candidate->result.shape.problem)));

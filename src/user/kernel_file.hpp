@@ -16,7 +16,8 @@ struct FileFacts {
   std::string compiler = "prebuilt";
   /// The shape keys that it lists, each with its values or with none for any.
   std::map<std::string, std::vector<std::string>> features;
-  std::string version;  ///< For UserFile.
+  std::string version;    ///< For UserFile.
+  bool compiles = false;  ///< Whether a config's first call compiles it.
 };
 
 /// A user's code, loaded into this process for the rest of its life. Each member throws

@@ -125,7 +125,8 @@ FileFacts PythonModule::facts() const {
                   .hash = reply["hash"],
                   .input_range = *range,
                   .compiler = reply["compiler"],
-                  .version = reply["digests"].dump()};
+                  .version = reply["digests"].dump(),
+                  .compiles = reply["compiles"]};
   reply["features"].get_to(facts.features);
   for (const Json& parameter : reply["parameters"]) {
     facts.parameters.push_back({input::lower_case(parameter["name"].get<std::string>()),

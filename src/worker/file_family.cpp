@@ -83,6 +83,7 @@ class FileFamily : public user::UserFamily {
     return is_python() ? std::nullopt : std::optional(facts_.device);
   }
   [[nodiscard]] InputRange input_range() const override { return facts_.input_range; }
+  [[nodiscard]] bool compiles_when_called() const override { return facts_.compiles; }
   [[nodiscard]] std::string source_hash() const override { return facts_.hash; }
   [[nodiscard]] std::string compiler() const override { return facts_.compiler; }
   [[nodiscard]] std::optional<UserFile> user_file() const override { return file_; }

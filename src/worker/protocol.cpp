@@ -16,7 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resources, registers, shared_bytes, spill_byt
 namespace user {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, name, values)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(FileFacts, name, device, parameters, hash, input_range, compiler,
-                                   features, version)
+                                   compiles, features, version)
 }  // namespace user
 
 inline void to_json(nlohmann::json& json, const Peak& peak) {

@@ -84,7 +84,7 @@ TEST_P(Kernels, GiveADeterministicSequenceTheSameBitsInAnyBatch) {
                       .seqlens_k = std::move(keys),
                       .deterministic = true});
   };
-  const Problem whole = batch_of({2, 0, 90, 1, 50}, {2200, 5, 300, 70, 50});
+  const Problem whole = batch_of({2, 0, 90, 1, 50}, {4300, 5, 300, 70, 50});
   ASSERT_EQ(supports(whole), GetParam() == "serving" || GetParam() == "mma");
   if (!supports(whole)) return;
   const auto output_of = [&](HostProblem host) {

@@ -52,7 +52,7 @@ namespace fmha::test {
                   .sinks = dice.one_in(4),
                   .layout = Layout::thd,
                   .seqlens_q = {1},
-                  .seqlens_k = {dice.up_to(3000 * size)},
+                  .seqlens_k = {dice.up_to(5000 * size)},
                   .lse = dice.one_in(2),
                   .deterministic = dice.one_in(5)};
   problem.heads = problem.kv_heads * dice.up_to(8);

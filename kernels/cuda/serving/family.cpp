@@ -38,8 +38,8 @@ hopper::Plan plan_of(const Task& task, const Config& config) {
           .gathers = true};
 }
 
-/// They depend on no size of the batch, so `deterministic` keeps to them.
-Config default_tiles(const Problem& p) {
+/// For `deterministic`, so they depend on no size of the batch.
+Config fixed_tiles(const Problem& p) {
   const bool is_wide = std::max(p.head_dim, p.head_dim_v) > 128;
   return {{"tile_m", 128}, {"tile_n", is_wide ? 64 : default_tile_n(p)}};
 }
@@ -82,17 +82,22 @@ class ServingFamily : public CudaFamily {
   }
 
   [[nodiscard]] Config complete(const Task& task, Config config) const override {
-    config.merge(default_tiles(task.problem));
-    config.insert({{"tma", suits_tma(task.problem)}, {"grain", 8}});
-    const std::vector<Preference> preferences{{"stages", {8, 7, 6, 5, 4, 3}},
-                                              {"q_registers", {1, 0}}};
+    const Problem& p = task.problem;
+    if (p.deterministic) config.merge(fixed_tiles(p));
+    config.insert({{"tma", suits_tma(p)}, {"grain", 2}});
+    const bool is_short = p.heads / p.kv_heads * p.seqlen_q <= hopper::warpgroup_rows;
+    const std::vector<Preference> preferences{
+        {"tile_m", is_short ? std::vector<std::int64_t>{64} : std::vector<std::int64_t>{192, 128}},
+        {"tile_n", {std::max(p.head_dim, p.head_dim_v) <= 64 ? 128 : 64}},
+        {"stages", {8, 7, 6, 5, 4, 3}},
+        {"q_registers", {1, 0}}};
     return first_feasible(task, std::move(config), preferences);
   }
 
   [[nodiscard]] std::optional<std::string> does_not_fit(const Task& task,
                                                         const Config& config) const override {
     const Problem& p = task.problem;
-    if (auto reason = changes_bits(p, config, default_tiles(p))) return reason;
+    if (auto reason = changes_bits(p, config, fixed_tiles(p))) return reason;
     if (config.at("tma") != 0 && !suits_tma(p)) {
       return fmt::format("tma (1) needs a page_size that is a multiple of {}", least_box_keys);
     }

@@ -34,7 +34,7 @@ FMHA_DEVICE constexpr int record_bytes(int head_dim_v) { return 4 * head_dim_v +
 
 /// A `deterministic` sequence of up to so many rows is split into parts of so many keys, or more.
 constexpr int most_fixed_rows = 16;
-constexpr int fixed_part_keys = 1024;
+constexpr int fixed_part_keys = 2048;
 
 /// The ring of jobs follows the main loop's shared memory. A slot has two barriers of 8 bytes.
 constexpr int job_slots = 4;
