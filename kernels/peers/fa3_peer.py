@@ -12,7 +12,7 @@ from peer_support import Tensor, diagonal_of, finish, keys_in_use, refusal_of_fl
 
 # With 0 splits it makes its own choice. Split keys always have their heads packed.
 parameters = {"bshd": [False, True], "splits": [1, 0, 2, 4, 8, 16, 32], "packed": [False, True]}
-features = ["window", "softcap", "sinks", "lse", "seqlens_k", "page_size", "layout", "seqlens_q"]
+features = ["window", "softcap", "sinks", "lse", "seqlens_k", "page_size", "layout"]
 compiles = False
 
 TILE = 128
@@ -32,8 +32,6 @@ def supports(shape: Any, config: Any) -> bool | str:
         # Here `splits` is only the most, and a schedule that is not timed chooses for each sequence.
         is_new = config.bshd and not config.packed and config.splits in (0, 1, 4, 32)
         return "sinks need a padded batch" if shape.sinks else is_new or "it would change nothing"
-    if shape.seqlens_q:
-        return "seqlens_q needs layout thd"
     rows = shape.heads // shape.kv_heads * shape.seqlen_q
     blocks = shape.batch * shape.kv_heads * -(-rows // TILE)
     keys = min(shape.seqlen_k, (shape.window or shape.seqlen_k) + shape.seqlen_q)

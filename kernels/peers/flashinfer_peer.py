@@ -21,7 +21,7 @@ class Method(IntEnum):
 
 
 parameters = {"bshd": [True, False], "method": list(Method)}
-features = ["window", "softcap", "sinks", "seqlens_k", "page_size", "layout", "seqlens_q"]
+features = ["window", "softcap", "sinks", "seqlens_k", "page_size", "layout"]
 compiles = False  # It builds a few modules, each on all cores.
 
 XQA_PAGES = (128, 64, 32, 16)
@@ -48,8 +48,6 @@ def supports(shape: Any, config: Any) -> bool | str:
         return "sinks are given only to XQA, which decodes"
     if shape.layout == "thd" and not (config.bshd and shape.page_size):
         return "a packed batch is given to it with pages, as it is laid out"
-    if shape.seqlens_q and shape.layout != "thd":
-        return "seqlens_q needs layout thd"
     is_even = dims[0] == dims[1] and min(shape.seqlens_q or [shape.seqlen_q]) == shape.seqlen_q
     decodes = is_even and shape.seqlen_q == 1
     speculates = is_even and shape.seqlen_q <= XQA_TOKENS and shape.mask == "causal"

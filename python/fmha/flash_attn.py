@@ -36,13 +36,24 @@ def _rules(
     return rules
 
 
+class _NoBackward(torch.autograd.Function):
+    """Ties an output to its inputs, so that a gradient is refused and not silently lost."""
+
+    @staticmethod
+    def forward(_context: Any, out: Tensor, *_inputs: Tensor) -> Tensor:
+        return out.detach()
+
+    @staticmethod
+    def backward(_context: Any, *_gradients: Any) -> Any:
+        raise UnsupportedError("there is no backward pass")
+
+
 def _attend(q: Tensor, k: Tensor, v: Tensor, wants_lse: bool, **settings: Any) -> Result:
     if q.dtype == torch.float8_e4m3fn:
         raise UnsupportedError("FP8 is not supported")
-    if torch.is_grad_enabled() and any(x.requires_grad for x in (q, k, v)):
-        raise UnsupportedError("there is no backward pass; use no_grad()")
+    given = q, k, v
     out = q.new_empty((*q.shape[:-1], v.shape[-1]))
-    inputs = [x if x.stride(-1) == 1 else x.contiguous() for x in (q, k, v)]
+    inputs = [x.detach() if x.stride(-1) == 1 else x.detach().contiguous() for x in given]
     q, k, v, to = (x.transpose(1, 2) if x.dim() == 4 else x for x in (*inputs, out))
     rows = q.shape[:3] if q.dim() == 4 else q.shape[1::-1]
     lse = q.new_empty(rows, dtype=torch.float32) if wants_lse else None
@@ -52,6 +63,8 @@ def _attend(q: Tensor, k: Tensor, v: Tensor, wants_lse: bool, **settings: Any) -
             lse.fill_(-torch.inf)
     elif out.numel() > 0:
         attention(q, k, v, lse=lse, out=to, **settings)
+    if torch.is_grad_enabled() and any(x.requires_grad for x in given):
+        out = _NoBackward.apply(out, *given)  # type: ignore[no-untyped-call]
     return out if lse is None else (out, lse)
 
 

@@ -6,7 +6,7 @@ import torch
 from flashinfer.cudnn import cudnn_batch_decode_with_kv_cache, cudnn_batch_prefill_with_kv_cache
 
 parameters = {"decodes": [False, True]}
-features = ["layout", "seqlens_q", "seqlens_k", "page_size"]
+features = ["layout", "page_size"]
 compiles = False
 
 

@@ -5,6 +5,8 @@ namespace fmha {
 std::optional<std::string> Family::unsupported(const Task& task, std::span<const Key> keys) const {
   for (const Key& key : keys) {
     if (!key.applies_to(task.problem.op)) continue;
+    // To take a packed batch is to take any lengths.
+    if (key.type == KeyType::lengths && task.problem.layout == Layout::thd) continue;
     if (const Value value = key.get(task.problem); !supports_.allows(key, value))
       return refusal_of(key, value);
   }

@@ -13,6 +13,12 @@ Supports supports_of(const decltype(FileFacts::features)& features, Supports sup
   std::vector<std::string_view> names;
   for (const Key& key : shape_keys()) names.push_back(key.name);
   for (auto [name, values] : features) {
+    // The padded layouts need no listing, so to list the key is to ask for the packed one.
+    if (name == "thd" ||
+        (name == "layout" && (values.empty() || std::ranges::count(values, "thd") > 0))) {
+      supports.add(*find_key("layout"), {"bhsd", "bshd", "thd"});
+      continue;
+    }
     const Key* const key = find_key(name);
     if (key == nullptr) {
       throw InputError(fmt::format("features: {} is no shape key; {}", input::quote(name),
@@ -27,9 +33,6 @@ Supports supports_of(const decltype(FileFacts::features)& features, Supports sup
     // A choice that comes with a later release must be asked for by its name.
     const Supports known = first_release_keys();
     if (values.empty() && known.values_of(*key) != nullptr) values = *known.values_of(*key);
-    // The padded layouts need no listing, so to list the key is to ask for the packed one.
-    if (name == "layout" && (features.at(name).empty() || std::ranges::count(values, "thd") > 0))
-      values = {"bhsd", "bshd", "thd"};
     supports.add(*key, std::move(values));
   }
   return supports;

@@ -136,3 +136,20 @@ def test_what_is_missing_or_malformed_is_named_before_the_database_is_opened(pro
         assert words in programs.err
     assert not (programs.folder / "fmha.db").exists()
     programs.text(f"fmha-tune {SMALL} {QUICK}", FMHA_PYTHON="no-such-python")
+
+
+def test_a_kernel_gets_a_packed_batch_only_if_it_lists_the_layout(programs):
+    body = """
+import itertools
+def run(t, shape, config):
+    for q, k in zip(*map(itertools.pairwise, (t.cu_seqlens_q, t.cu_seqlens_k))):
+        keys, values = (x[k[0] : k[1]].float().transpose(0, 1) for x in (t.k, t.v))
+        scores = t.q[q[0] : q[1]].float().transpose(0, 1) @ keys.mT * shape.scale
+        t.o[q[0] : q[1]] = (scores.softmax(-1) @ values).transpose(0, 1)
+"""
+    shape = "--shape 'h=2,d=32,layout=thd,seqlens_q=[3 0 20],seqlens_k=[9 4 20]'"
+    command = f"fmha-tune --device cpu {QUICK} --kernel packed.py {shape}"
+    programs.write("packed.py", body + "features = ['seqlens_q', 'seqlens_k']")
+    assert programs.rows(command, 1)[0]["status"] == "unsupported"
+    programs.write("packed.py", body + "features = ['layout']; compiles = False")
+    assert programs.rows(command)[0]["status"] == "ok"

@@ -41,3 +41,7 @@ def test_compare_cpu_prints_what_fmha_bench_measured(programs):
     table = programs.text(f"{script} --shapes t.yaml --db fmha.db --rounds 1")
     ours, sdpa, _ = (float(row["median_us"]) for row in programs.measurements())
     assert f"| geometric mean |  |  |  | **{sdpa / ours:.2f}** |" in table
+
+
+def test_the_manuals_tables_are_those_of_the_stored_races(programs):
+    assert programs.text(f"{sys.executable} $ROOT/scripts/write_tables.py --check") == ""

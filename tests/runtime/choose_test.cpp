@@ -14,12 +14,16 @@ using testing::StartsWith;
 class TiledFamily : public Family {
  public:
   explicit TiledFamily(std::string name)
-      : Family({key_lists::sizes, key_lists::dense_attention, key_lists::attention_features}),
+      : Family({key_lists::sizes, key_lists::dense_attention, key_lists::attention_features,
+                key_lists::serving_features, "deterministic"}),
         name_(std::move(name)) {}
 
   std::string name() const override { return name_; }
   std::optional<DeviceKind> device_kind() const override { return DeviceKind::cpu; }
   bool is_baseline() const override { return name_ == "vendor"; }
+  bool suits_any_lengths(const Task& task) const override {
+    return name_ == "balanced" && is_ragged(task.problem);
+  }
   std::string source_hash() const override { return "now"; }
   std::string compiler() const override { return "cc"; }
   std::vector<std::string> parameters() const override { return {"tile"}; }
@@ -85,6 +89,27 @@ class Choose : public testing::Test {
   Store store = Store::open_for_writing(scratch.path("fmha.db"));
   std::vector<Result> shipped;
 };
+
+TEST_F(Choose, ACapacityGetsTheWinnerOfTheFamilyThatSuitsAnyLengths) {
+  const Problem traffic =
+      canonical({.heads = 2, .head_dim = 64, .layout = Layout::thd, .seqlens_q = {9, 1}});
+  std::vector winners{winner("a", 9, 4), winner("balanced", 9, 8, 2)};
+  for (Result& one : winners) one.shape.problem = traffic;
+  tune(winners);
+  Problem capacity =
+      canonical({.batch = 64, .heads = 2, .seqlen_q = 4096, .head_dim = 64, .layout = Layout::thd});
+  EXPECT_EQ(chosen(traffic, {"a", "balanced"}), "a tile=4: tuned");
+  EXPECT_EQ(chosen(capacity, {"a", "balanced"}), "balanced tile=8: tuned for a nearby shape");
+  capacity.head_dim = 32;
+  EXPECT_EQ(chosen(capacity, {"a", "balanced"}), "balanced tile=1: default");
+}
+
+TEST_F(Choose, ADeterministicProblemKeepsToOneFamilyWhicheverWon) {
+  std::vector winners{winner("b", 9, 4), winner("a", 9, 8, 2)};
+  for (Result& one : winners) one.shape.problem.deterministic = true;
+  tune(winners);
+  EXPECT_EQ(chosen(winners[0].shape.problem), "a tile=8: tuned");
+}
 
 TEST_F(Choose, FallsBackOnTheFirstFamilyThatSupportsTheTaskAndIsNoBaseline) {
   EXPECT_EQ(chosen(of_length(64)), "a tile=1: default");

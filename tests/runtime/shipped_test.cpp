@@ -63,7 +63,7 @@ TEST_P(Shipped, EveryShapeOfTheTablesGetsItsOverallWinner) {
   for (const char* table : {"survey", "ladder", "prefill", "chunked", "models-prefill", "fused"}) {
     expect_overall_winners(table, CacheMode::warm, LoadMode::burst);
   }
-  for (const char* table : {"decode", "models-decode"}) {
+  for (const char* table : {"decode", "models-decode", "serving"}) {
     expect_overall_winners(table, CacheMode::cold, LoadMode::burst);
   }
   expect_overall_winners("survey", CacheMode::warm, LoadMode::sustained);

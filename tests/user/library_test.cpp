@@ -47,6 +47,18 @@ TEST_F(Library, IsTunedAloneOrRacedAndThenBenchedWithItsWinner) {
   EXPECT_EQ(rows_of(tune + ",window=3", 1).at(0).reason, "only plain softmax is supported");
 }
 
+TEST_F(Library, IsAskedAboutALaterKeyOnlyIfItListsIt) {
+  build();
+  EXPECT_EQ(rows_of(tune + ",layout=thd", 1).at(0).reason, "layout must be bhsd or bshd");
+  scratch.write("more.c",
+                R"(const char* fmha_plugin_features(void) { return "layout=thd deterministic"; })");
+  build("more.c -o my.so");
+  EXPECT_EQ(rows_of(tune + ",deterministic=true").at(0).status, Status::ok);
+  // One packed sequence lies as a padded one does.
+  EXPECT_EQ(rows_of(tune + ",layout=thd").at(0).status, Status::ok);
+  EXPECT_EQ(rows_of(tune + ",alibi=true", 1).at(0).reason, "alibi is not supported");
+}
+
 TEST_F(Library, EditingItOrALibraryThatItNeedsMakesItsRowsStale) {
   build("-o libhelper.so");
   build("-o my.so -Wl,--no-as-needed \"$PWD/libhelper.so\"");

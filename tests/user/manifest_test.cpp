@@ -46,6 +46,17 @@ struct Manifest : ExampleTest {
   }
 };
 
+TEST_F(Manifest, TakesAPackedBatchOnlyByNameAndMayNameAParameterAsALaterKey) {
+  problem.layout = Layout::thd;
+  edit(plain, "mask: any", "mask: any, layout: any");
+  EXPECT_NE(open()->unsupported({problem, device}), std::nullopt);
+  edit(plain, "layout: any", "layout: thd");
+  edit(plain, "[q, k,", "[cu_seqlens_q, k,");
+  edit(plain, "parameters:", "parameters:\n  deterministic: [0, 1]\n  thd: 1");
+  EXPECT_EQ(open()->unsupported({problem, device}), std::nullopt);
+  EXPECT_EQ(open()->own_points().size(), 12);
+}
+
 TEST_F(Manifest, TheRangeOfInputsIsWideUnlessItClaimsANarrowOne) {
   const auto range_with = [&](const string& line) {
     scratch.write("kernel/claim.yaml", scratch.read(plain) + line);
