@@ -6,5 +6,5 @@ cd "$(dirname "$0")/.."
 
 scripts/setup.sh
 [[ -f build/CMakeCache.txt ]] || cmake -S . -B build -G Ninja -DFMHA_BUILD_TESTS=OFF
-cmake --build build --parallel "$(nproc)" --target fmha-tune fmha-bench fmha-db
+cmake --build build --parallel "$(nproc)" --target fmha-tune fmha-bench fmha-db fmha_attention
 build/bin/fmha-tune --shapes ladder "$@"

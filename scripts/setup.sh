@@ -18,7 +18,7 @@ system_packages=(chromium dpkg-dev file git munge slurm-client slurmctld slurmd)
 # PyTorch's own dependencies hold the headers of the CUDA driver, NVRTC, cuDNN and HIP.
 # Triton 3.6's interpreter fails with a later NumPy.
 python_tools=("mypy~=2.5.0" "ruff~=0.17.8" "numpy<2.4" "torch~=2.11.0" "nvidia-cuda-crt==13.0.*"
-  "nvidia-nvml-dev==13.0.*")
+  "nvidia-nvml-dev==13.0.*" "transformers~=5.17.0")
 hiprtc_package='hip-runtime-amd=6.3.*'
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/fmha-tests
 as_root=()

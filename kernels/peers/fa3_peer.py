@@ -29,7 +29,7 @@ def supports(shape: Any, config: Any) -> bool | str:
     if config.packed and (config.splits > 1 or shape.heads == shape.kv_heads):
         return "packing would change nothing"
     if shape.layout == "thd":
-        # Here `splits` is only the most, and a schedule that is not timed chooses for each sequence.
+        # Here `splits` is only the most, and an untimed schedule chooses for each sequence.
         is_new = config.bshd and not config.packed and config.splits in (0, 1, 4, 32)
         return "sinks need a padded batch" if shape.sinks else is_new or "it would change nothing"
     rows = shape.heads // shape.kv_heads * shape.seqlen_q

@@ -1,4 +1,4 @@
-"""Plans, and the function that keeps one for each kind of call."""
+"""A plan: the tuned kernel for one kind of call."""
 
 import ctypes
 import os
@@ -29,7 +29,7 @@ def _given(name: str, value: float | None) -> float:
     return value or 0
 
 
-def _capacity(name: str, longest: int | None, tensor: torch.Tensor) -> int:
+def capacity_of(name: str, longest: int | None, tensor: torch.Tensor) -> int:
     """For a packed tensor, a power of two that no sequence is longer than; for another, 0."""
     if tensor.dim() == 4:
         return 0
@@ -43,7 +43,7 @@ class Plan:
     CUDA graph that captured it is in use. `db` is None for $FMHA_DB or fmha.db, and "" for no
     database. `kernel` limits the choice to one family; `flush_cache` and `sustained` prefer the
     config tuned under those flags. A plan for packed tensors takes any number of tokens, in
-    sequences of up to `max_seqlen_q` and `max_seqlen_k`. attention() explains the other arguments.
+    sequences of up to `max_seqlen_q` and `max_seqlen_k`. attention() has the other arguments.
     """
 
     def __init__(
@@ -84,8 +84,8 @@ class Plan:
         batch, heads, queries, head_dim = self._signature.q
         _, kv_heads, keys, head_dim_v = self._signature.v
         capacity = (
-            _capacity("max_seqlen_q", max_seqlen_q, q),
-            _capacity("max_seqlen_k", max_seqlen_k, k),
+            capacity_of("max_seqlen_q", max_seqlen_q, q),
+            capacity_of("max_seqlen_k", max_seqlen_k, k),
         )
         problem = Problem(
             size=ctypes.sizeof(Problem),
@@ -155,6 +155,10 @@ class Plan:
         signature = signature_of(q, k, v, sides)
         if signature != self._signature:
             raise ValueError(f"the plan is for {self._signature}, not for {signature}")
+        if torch.is_grad_enabled() and any(
+            x is not None and x.requires_grad for x in (q, k, v, *sides)
+        ):
+            raise ValueError("a tensor requires grad, but there is no backward pass; use no_grad()")
         return self._run(q, k, v, sides, out)
 
     def _run(
@@ -180,75 +184,3 @@ class Plan:
         stream = torch.cuda.current_stream(q.device).cuda_stream if q.is_cuda else None
         check(library().fmha_plan_run(self._handle, tensors, stream))
         return out
-
-
-# Never emptied: a captured graph may refer to any of them.
-_plans: dict[object, Plan] = {}
-
-
-def attention(
-    q: torch.Tensor,
-    k: torch.Tensor,
-    v: torch.Tensor,
-    *,
-    mask: Mask = "none",
-    scale: float | None = None,
-    window: int | None = None,
-    softcap: float | None = None,
-    window_right: int | None = None,
-    deterministic: bool = False,
-    max_seqlen_q: int | None = None,
-    max_seqlen_k: int | None = None,
-    sinks: torch.Tensor | None = None,
-    lse: torch.Tensor | None = None,
-    seqlens_q: torch.Tensor | None = None,
-    seqlens_k: torch.Tensor | None = None,
-    page_table: torch.Tensor | None = None,
-    alibi: torch.Tensor | None = None,
-    cu_seqlens_q: torch.Tensor | None = None,
-    cu_seqlens_k: torch.Tensor | None = None,
-    out: torch.Tensor | None = None,
-) -> torch.Tensor:
-    """softmax(scale q k^T) v, on the current stream, through a Plan kept for each kind of call.
-
-    Tensors are (batch, heads, length, head_dim), with any strides; k and v may have fewer heads.
-    "causal" aligns the last query with the last key, "causal_top_left" the first with the first.
-
-    `seqlens_q` and `seqlens_k` hold each sequence's length, and are read when the kernel runs. With
-    a `page_table`, k and v are (pages, heads, page_size, head_dim). `lse` is written, as `out` is.
-
-    With the offsets `cu_seqlens_q`, q is packed as (tokens, heads, head_dim) and `lse` is (heads,
-    tokens). Then k and v are packed by `cu_seqlens_k`, or paged with `seqlens_k`. No sequence may be
-    longer than `max_seqlen_q` and `max_seqlen_k`, which default to all the tokens.
-
-    `alibi` has a slope for each head. With `deterministic`, a sequence's bits do not depend on the
-    rest of its batch.
-    """
-    sides = SideTensors(
-        sinks, lse, seqlens_q, seqlens_k, page_table, alibi, cu_seqlens_q, cu_seqlens_k
-    )
-    signature = signature_of(q, k, v, sides)
-    capacity = (
-        _capacity("max_seqlen_q", max_seqlen_q, q),
-        _capacity("max_seqlen_k", max_seqlen_k, k),
-    )
-    rules = (mask, scale, window, softcap, window_right, deterministic)
-    key = (signature, is_bshd(q) or is_bshd(k), capacity, rules)
-    plan = _plans.get(key)
-    if plan is None:
-        made = Plan(
-            q,
-            k,
-            v,
-            mask=mask,
-            scale=scale,
-            window=window,
-            softcap=softcap,
-            window_right=window_right,
-            deterministic=deterministic,
-            max_seqlen_q=max_seqlen_q,
-            max_seqlen_k=max_seqlen_k,
-            **sides._asdict(),
-        )
-        plan = _plans.setdefault(key, made)
-    return plan._run(q, k, v, sides, out)

@@ -62,8 +62,6 @@ def check_tensor(
         raise ValueError(f"{name} is empty: its shape is {tuple(tensor.shape)}")
     if tensor.stride(-1) != 1 and tensor.shape[-1] != 1:
         raise ValueError(f"{name}: the last stride must be 1; pass {name}.contiguous()")
-    if tensor.requires_grad and torch.is_grad_enabled():
-        raise ValueError(f"{name} requires grad, but there is no backward pass; use no_grad()")
 
 
 def check_side_tensor(name: str, tensor: torch.Tensor, q: torch.Tensor, batch: int) -> None:

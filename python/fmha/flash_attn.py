@@ -1,7 +1,7 @@
 """FlashAttention-3's forward functions, with its arguments and layouts.
 
-Tensors are (batch, length, heads, head_dim), or packed as (tokens, heads, head_dim). An argument for
-a feature that is missing raises UnsupportedError. Those that only steer FlashAttention-3's own
+Tensors are (batch, length, heads, head_dim), or packed as (tokens, heads, head_dim). An argument
+for a feature that is missing raises UnsupportedError. Those that only steer FlashAttention-3's own
 kernels are ignored: `num_splits`, `pack_gqa`, `sm_margin` and `scheduler_metadata`.
 """
 
@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from fmha._library import UnsupportedError
-from fmha._plan import attention
+from fmha._op import attention
 
 __all__ = ["flash_attn_func", "flash_attn_varlen_func", "flash_attn_with_kvcache"]
 
@@ -36,36 +36,29 @@ def _rules(
     return rules
 
 
-class _NoBackward(torch.autograd.Function):
-    """Ties an output to its inputs, so that a gradient is refused and not silently lost."""
-
-    @staticmethod
-    def forward(_context: Any, out: Tensor, *_inputs: Tensor) -> Tensor:
-        return out.detach()
-
-    @staticmethod
-    def backward(_context: Any, *_gradients: Any) -> Any:
-        raise UnsupportedError("there is no backward pass")
-
-
 def _attend(q: Tensor, k: Tensor, v: Tensor, wants_lse: bool, **settings: Any) -> Result:
     if q.dtype == torch.float8_e4m3fn:
         raise UnsupportedError("FP8 is not supported")
-    given = q, k, v
-    out = q.new_empty((*q.shape[:-1], v.shape[-1]))
-    inputs = [x.detach() if x.stride(-1) == 1 else x.detach().contiguous() for x in given]
-    q, k, v, to = (x.transpose(1, 2) if x.dim() == 4 else x for x in (*inputs, out))
-    rows = q.shape[:3] if q.dim() == 4 else q.shape[1::-1]
+    sizes = (*q.shape[:-1], v.shape[-1])
+    inputs = (x if x.stride(-1) == 1 else x.contiguous() for x in (q, k, v))
+    q, k, v = (x.transpose(1, 2) if x.dim() == 4 else x for x in inputs)
+    rows = q.shape[:3] if q.dim() == 4 else (q.shape[1], q.shape[0])
     lse = q.new_empty(rows, dtype=torch.float32) if wants_lse else None
-    if out.numel() > 0 and k.numel() == 0:
-        out.zero_()
-        if lse is not None:
-            lse.fill_(-torch.inf)
-    elif out.numel() > 0:
-        attention(q, k, v, lse=lse, out=to, **settings)
-    if torch.is_grad_enabled() and any(x.requires_grad for x in given):
-        out = _NoBackward.apply(out, *given)  # type: ignore[no-untyped-call]
+    if q.numel() == 0 or k.numel() == 0:
+        out = q.new_zeros(sizes)
+        lse = None if lse is None else lse.fill_(-torch.inf)
+    else:
+        out = attention(q, k, v, lse=lse, **settings)
+        out = (out.transpose(1, 2) if out.dim() == 4 else out).contiguous()
     return out if lse is None else (out, lse)
+
+
+def _with_gaps(offsets: Tensor, used: Tensor | None, of_queries: bool) -> Tensor:
+    """Makes three sequences of each: its used tokens, its unused queries, and its unused keys."""
+    starts, ends = offsets[:-1], offsets[1:]
+    middles = ends if used is None else torch.minimum(starts + used, ends)
+    thirds = torch.stack([starts, middles, ends if of_queries else middles], 1)
+    return torch.cat([thirds.flatten(), offsets[-1:]])
 
 
 def flash_attn_func(
@@ -132,7 +125,9 @@ def flash_attn_varlen_func(
         v_descale=v_descale,
         attention_chunk=attention_chunk,
     )
-    _refuse(seqused_q=seqused_q, seqused_k=seqused_k)
+    if seqused_q is not None or seqused_k is not None:
+        cu_seqlens_q = _with_gaps(cu_seqlens_q, seqused_q, of_queries=True)
+        cu_seqlens_k = _with_gaps(cu_seqlens_k, seqused_k, of_queries=False)
     rules = _rules(softmax_scale, causal, window_size, softcap)
     rules |= {"cu_seqlens_q": cu_seqlens_q, "max_seqlen_q": max(int(max_seqlen_q), 1)}
     rules |= {"cu_seqlens_k": cu_seqlens_k, "max_seqlen_k": max(int(max_seqlen_k), 1)}
@@ -176,7 +171,7 @@ def flash_attn_with_kvcache(
     sm_margin: int = 0,
     return_softmax_lse: bool = False,
 ) -> Result:
-    """Attends to a cache, dense or paged, after writing any new `k` and `v` at its sequences' ends."""
+    """Attends to a cache, dense or paged, after appending any new `k` and `v` to it."""
     _refuse(
         qv=qv,
         q_descale=q_descale,

@@ -148,7 +148,6 @@ def test_reads_keys_that_the_batch_shares_and_writes_only_to_out(device, queries
         (lambda q, k, v: {"v": v[:, :, 1:]}, "batch, heads and length"),
         (lambda q, k, v: {"v": v.mT.contiguous().mT}, "v: the last stride"),
         (lambda q, k, v: {"v": v.to("meta")}, "v is on meta"),
-        (lambda q, k, v: {"q": q.requires_grad_()}, "no backward pass"),
         (lambda q, k, v: {"out": q[:1]}, "out has shape"),
         (lambda q, k, v: {"out": q[:1].expand(q.shape)}, "rows overlap"),
         (lambda q, k, v: {"sinks": torch.zeros(3)}, "sinks has 3 values"),

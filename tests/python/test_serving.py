@@ -60,6 +60,17 @@ def test_packed_sequences_attend_within_their_windows(device, window):
         assert_attends(*tensors, *(None if edge < 0 else edge for edge in window), lse=own_lse)
 
 
+def test_unused_tokens_are_left_out(device):
+    q, k, v = normal(device, 3, 30, 2, 64)
+    k[7:10] = v[7:10] = torch.nan
+    bounds = offsets(device, [10, 20]), offsets(device, [10, 20]), 20, 20
+    used = ints(device, [4, 20]), ints(device, [7, 15])
+    o = flash_attn_varlen_func(q, k, v, *bounds, *used, causal=True)
+    assert_attends(o[:4], q[:4], k[:7], v[:7], right=0)
+    assert_attends(o[10:], q[10:], k[10:25], v[10:25], right=0)
+    assert not o[4:10].any()
+
+
 def test_alibi_lowers_each_score_by_its_distance(device):
     q, k, v = normal(device, 1, 40, 4, 64), *normal(device, 2, 1, 90, 2, 64)
     slopes = torch.tensor([0.5, 0.1, 0.01, 0.0], device=device)
