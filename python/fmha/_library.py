@@ -66,13 +66,14 @@ class Tensors(ctypes.Structure):
 
 
 def _library_file() -> str:
-    built = Path(__file__).resolve().parent.parent.parent / "build/lib" / SONAME
-    return os.environ.get("FMHA_LIBRARY") or (str(built) if built.exists() else SONAME)
+    package = Path(__file__).resolve().parent
+    files = (package / "_native/lib" / SONAME, package.parent.parent / "build/lib" / SONAME)
+    return os.environ.get("FMHA_LIBRARY") or str(next(filter(Path.exists, files), SONAME))
 
 
 @functools.cache
 def library() -> ctypes.CDLL:
-    """$FMHA_LIBRARY, else the build of the source tree that holds this file, else the system's."""
+    """$FMHA_LIBRARY, else the wheel's, else that of the source tree's build, else the system's."""
     try:
         loaded = ctypes.CDLL(_library_file())
         loaded.fmha_plan_create.argtypes = (POINTER(Problem), POINTER(Options), POINTER(c_void_p))

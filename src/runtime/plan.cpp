@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "device/backends.hpp"
 #include "device/cpu/cpu_device.hpp"
 #include "kernels/families.hpp"
 #include "ops/attention/tensors.hpp"
 #include "runtime/overlap.hpp"
+#include "select/results_file.hpp"
 #include "store/default_database.hpp"
 
 namespace fmha {
@@ -56,10 +58,25 @@ Families usable_families(const Task& task, const std::optional<std::string>& wan
                                wanted.value_or(""), name_of(task.device.kind), known));
 }
 
-std::unique_ptr<Store> open_database(const std::optional<std::string>& named) {
-  const std::filesystem::path file = named.value_or(default_database());
+void warn_once(const std::string& text) {
+  static std::mutex mutex;
+  static std::set<std::string> said;
+  const std::scoped_lock lock(mutex);
+  if (said.insert(text).second) fmt::print(stderr, "libfmha: {}\n", text);
+}
+
+std::unique_ptr<Store> open_database(const std::optional<std::string>& named,
+                                     const DeviceId& device) try {
+  const std::string file = named.value_or(default_database());
   if (file.empty() || (!named && !std::filesystem::exists(file))) return nullptr;
-  return std::make_unique<Store>(Store::open_for_reading(file));
+  auto store = std::make_unique<Store>(open_results(file));
+  if (std::ranges::count(store->devices(), device) == 0) {
+    warn_once(
+        fmt::format("{} has no winner for {}; run fmha-tune on it", file, describe_device(device)));
+  }
+  return store;
+} catch (const InputError& error) {
+  throw StoreError(error.what());
 }
 
 /// Whether each dimension steps over the whole of those with smaller strides.
@@ -124,8 +141,8 @@ Plan::Plan(const Problem& problem, const PlanOptions& options)
   const DeviceInfo info = cpu ? cpu->info() : describe_gpu(device_, options.device_index);
   const Task task{problem_, info};
   const Families families = usable_families(task, options.family);
-  const Choice choice = choose_config(task, families, open_database(options.database).get(),
-                                      options.cache, options.load);
+  const Choice choice = choose_config(
+      task, families, open_database(options.database, info.id).get(), options.cache, options.load);
   description_ =
       fmt::format("{} {}: {}", choice.family->name(), config_text(choice.config), choice.source);
   const auto load_on_gpu = device_ == DeviceKind::hip ? load_hip_runner : load_cuda_runner;

@@ -247,3 +247,20 @@ def test_plans_for_many_lengths_share_their_workspaces():
     assert free - torch.cuda.mem_get_info()[0] < 512 << 20
     for n in (0, 99, 40, 0):
         assert_attends(plans[n](*calls[n]), *calls[n], mask="causal")
+
+
+def test_a_plan_reads_exported_json_and_says_once_that_it_is_of_another_device(tmp_path, capfd):
+    programs = Path(os.environ.get("FMHA_BUILD_DIR", "build")).resolve() / "bin"
+    shape = "--device cpu --repeat 1 --shape b=2,h=4,h_k=2,seqlen_q=70,seqlen_k=150,d=64"
+    command = (
+        f"{programs}/fmha-tune {shape} --db t.db && {programs}/fmha-db export --db t.db -o t.json"
+    )
+    subprocess.run(command, shell=True, cwd=tmp_path, check=True, capture_output=True)
+    assert str(fmha.Plan(*inputs(), db=tmp_path / "t.json")).endswith(": tuned")
+    assert capfd.readouterr().err == ""
+    other = Path(__file__).parents[2] / "results/h200.json"
+    assert all(str(fmha.Plan(*inputs(), db=other)).endswith(": default") for _ in range(2))
+    assert capfd.readouterr().err.count("h200.json has no winner for") == 1
+    (tmp_path / "t.json").write_text("[{")
+    with pytest.raises(fmha.Error, match=r"t\.json"):
+        fmha.Plan(*inputs(), db=tmp_path / "t.json")

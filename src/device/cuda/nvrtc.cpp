@@ -14,7 +14,10 @@ namespace {
 
 std::vector<std::string> candidates() {
   if (const char* chosen = std::getenv("FMHA_NVRTC")) return {chosen};
-  std::vector<std::string> folders{"", "/usr/local/cuda/lib64/", "$ORIGIN/../lib/"};
+  // The last two are where PyTorch's packages keep it, seen from inside our wheel.
+  std::vector<std::string> folders{"", "/usr/local/cuda/lib64/", "$ORIGIN/../lib/",
+                                   "$ORIGIN/../../../nvidia/cu13/lib/",
+                                   "$ORIGIN/../../../nvidia/cuda_nvrtc/lib/"};
   if (const char* home = std::getenv("CUDA_HOME")) {
     folders.insert(folders.begin(), std::string(home) + "/lib64/");
   }
