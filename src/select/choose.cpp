@@ -29,8 +29,8 @@ Families able_families(const Task& task, Families families) {
     return family->is_baseline() || !family->runs_on(task.device.kind) || family->unsupported(task);
   });
   if (families.empty()) throw std::invalid_argument("no kernel family supports the problem");
-  std::ranges::stable_partition(families,
-                                [&](const auto& one) { return one->suits_any_lengths(task); });
+  std::stable_partition(families.begin(), families.end(),
+                        [&](const auto& one) { return one->suits_any_lengths(task); });
   return families;
 }
 

@@ -7,6 +7,8 @@ need git python3
 others=$("$build_folder/venv/bin/python" -c 'import transformers as t; print(t.__path__[0] + "/..")') ||
   skip "build/venv has no transformers"
 unset FMHA_LIBRARY FMHA_PYTHON PYTHONPATH
+# Under these names the compiler cache has the objects.
+export CC=cc CXX=c++
 
 "$source_folder/scripts/build_wheel.sh" dist "git+file://$source_folder"
 "$build_folder/venv/bin/python" -m venv fresh
