@@ -48,6 +48,18 @@ class CudaRunner final : public Runner {
     kernel_->launch(arguments);
   }
 
+  bool read(std::span<std::int32_t> to, const void* from, void* stream) override {
+    const Visit visit(context_.get());
+    int is_capturing = 0;
+    std::uint64_t id = 0;
+    check(cuda::guest().capture_info(stream, &is_capturing, &id, nullptr, nullptr, nullptr),
+          "asking about the stream");
+    if (is_capturing != 0) return false;
+    check(driver().copy(to.data(), from, to.size_bytes(), stream), "reading the lengths");
+    check(driver().stream_wait(stream), "reading the lengths");
+    return true;
+  }
+
  private:
   std::shared_ptr<void> context_;
   std::unique_ptr<Kernel> kernel_;

@@ -10,6 +10,7 @@
 #include "kernels/families.hpp"
 #include "ops/attention/tensors.hpp"
 #include "runtime/overlap.hpp"
+#include "runtime/record.hpp"
 #include "select/results_file.hpp"
 #include "store/default_database.hpp"
 
@@ -29,6 +30,11 @@ class CpuRunner final : public Runner {
       throw InputError("a plan for the CPU takes no stream; pass NULL");
     arguments.workspace = workspace_.get();
     kernel_->launch(arguments);
+  }
+
+  bool read(std::span<std::int32_t> to, const void* from, void* /*stream*/) override {
+    std::copy_n(static_cast<const std::int32_t*>(from), to.size(), to.begin());
+    return true;
   }
 
  private:
@@ -133,7 +139,10 @@ void check_size(const char* name, std::int64_t size, bool is_needed, const char*
 }  // namespace
 
 Plan::Plan(const Problem& problem, const PlanOptions& options)
-    : problem_(canonical(problem)), specs_(tensors_of(problem_)), device_(options.device) {
+    : problem_(canonical(problem)),
+      specs_(tensors_of(problem_)),
+      device_(options.device),
+      record_(open_record()) {
   if (options.device_index < 0) {
     throw InputError(fmt::format("device_index ({}) is negative", options.device_index));
   }
@@ -174,7 +183,9 @@ void Plan::run(std::span<TensorView> tensors, const CallSizes& call, void* strea
     }
   }
   const std::scoped_lock lock(mutex_);
-  runner_->run({.tensors = tensors, .stream = stream, .sizes = call});
+  const Arguments arguments{.tensors = tensors, .stream = stream, .sizes = call};
+  if (record_) record_call(*record_, problem_, arguments, *runner_);
+  runner_->run(arguments);
 }
 
 }  // namespace fmha

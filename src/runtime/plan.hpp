@@ -48,6 +48,7 @@ class Plan {
   Problem problem_;
   std::vector<TensorSpec> specs_;
   DeviceKind device_;
+  std::optional<std::string> record_;
   std::string description_;
   std::mutex mutex_;
   std::unique_ptr<Runner> runner_;

@@ -12,6 +12,12 @@ class Runner {
   virtual ~Runner() = default;
   /// Adds the workspace.
   virtual void run(Arguments arguments) = 0;
+  /// Copies from the device's memory once the stream's work is done. Fails if that cannot be
+  /// awaited.
+  [[nodiscard]] virtual bool read(std::span<std::int32_t> /*to*/, const void* /*from*/,
+                                  void* /*stream*/) {
+    return false;
+  }
 };
 
 [[nodiscard]] std::unique_ptr<Runner> load_cuda_runner(const Task& task, const Choice& choice);
