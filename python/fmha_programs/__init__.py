@@ -14,5 +14,5 @@ def main() -> None:
         os.environ.setdefault("FMHA_CUDNN", str(cudnn))
     # Python ignores it, and the program would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    program = packages / "fmha/_native/bin" / Path(sys.argv[0]).name
+    program = str(packages / "fmha/_native/bin" / Path(sys.argv[0]).name)
     os.execv(program, [program, *sys.argv[1:]])
