@@ -125,6 +125,12 @@ void warn_of_families(Headlines& before, Headlines& after, const Comparison& ove
   }
 }
 
+bool has_results(const Store& store) {
+  bool has_any = false;
+  store.for_each_contest([&](const Standings&) { has_any = true; });
+  return has_any;
+}
+
 }  // namespace
 
 int query_winner(const DbOptions& options) {
@@ -178,6 +184,12 @@ int merge_files(const DbOptions& options) {
   std::transform(options.files.begin(), options.files.end(), std::back_inserter(sources),
                  read_source);
   const MergeCounts counts = Store::open_for_writing(options.db).merge(sources);
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    const auto* const rows = std::get_if<std::vector<Result>>(&sources[i]);
+    if (rows != nullptr ? rows->empty() : !has_results(Store::open_for_reading(options.files[i]))) {
+      std::cerr << "warning: " << options.files[i] << " holds no results; did its sweep run?\n";
+    }
+  }
   std::cerr << options.db << ": read " << counts.read << " rows, of which " << counts.written
             << " were new or newer\n";
   return 0;

@@ -50,7 +50,9 @@ std::vector<Shape> read_shapes(const CommonOptions& options, Progress& progress)
   const auto add = [&](const std::vector<Shape>& more) {
     shapes.insert(shapes.end(), more.begin(), more.end());
   };
-  for (const std::string& table : options.tables) add(read_shape_table(table));
+  for (const std::string& table : options.tables) {
+    add(read_shape_table(table, [&](const std::string& note) { progress.say(note); }));
+  }
   for (const std::string& shape : options.shapes) add(parse_shape_argument(shape));
   for (const std::string& file : options.models) {
     const ModelShapes model = read_model(file, workload_of(options));

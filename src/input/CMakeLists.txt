@@ -8,8 +8,8 @@ else()
 endif()
 
 fmha_library(input
-  SOURCES csv.cpp model.cpp model_attention.cpp model_config.cpp model_fused.cpp
-          safetensors.cpp safetensors_header.cpp scalars.cpp settings.cpp
+  SOURCES csv.cpp extra_columns.cpp model.cpp model_attention.cpp model_config.cpp model_fused.cpp
+          safetensors.cpp safetensors_header.cpp scalars.cpp settings.cpp spellings.cpp
           shapes.cpp source.cpp space.cpp tree.cpp words.cpp yaml.cpp yaml_tree.cpp
   PUBLIC fmha_problem
   PRIVATE fmt::fmt nlohmann_json::nlohmann_json ${yaml_target} ${FMHA_LIBCSV})

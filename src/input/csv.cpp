@@ -86,6 +86,9 @@ void require_title(const Row& row, const Row& header) {
 /// A label may start with '#' too, so in that column it makes a comment of a lone cell only.
 bool is_comment(const Row& row, const Row& header) {
   const bool lone = row.cells.size() == 1;
+  for (const char* error : {"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}) {
+    if (row.cells[0] == error) return false;  // A spreadsheet's, which must not hide the row.
+  }
   return row.cells[0].starts_with('#') && (lone || fold(header.cells[0]) != "label");
 }
 
@@ -131,7 +134,7 @@ Tree to_map(const Row& row, const Row& header) {
     const std::string cell = i < row.cells.size() ? unguarded(row.cells[i]) : "";
     if (i < header.cells.size() && !trim(header.cells[i]).empty()) {
       map.entries.push_back({header.cells[i], header.line, {.line = row.line, .text = cell}});
-    } else if (!trim(cell).empty()) {
+    } else if (!trim(cell).empty() && !(i == 0 && is_number(cell))) {  // That is pandas' index.
       throw Refusal(row.line, fmt::format("{} is in column {}, which has no heading; give it one, "
                                           "or quote any cell that holds the separator",
                                           quote(cell), i + 1));

@@ -54,7 +54,9 @@ std::int64_t read_whole(const Entry& entry) {
   if (text.size() > 1 && text[0] == '0' && all_digits(text)) {
     refuse_value(entry, "starts with a zero; write it with none, and with no thousands separator");
   }
-  const std::optional<double> number = to_number(text);
+  const bool has_k = text.ends_with('k') || text.ends_with('K');
+  std::optional<double> number = to_number(text.substr(0, text.size() - (has_k ? 1 : 0)));
+  if (number && has_k) *number *= 1024;
   if (!number || *number != std::trunc(*number)) {
     refuse_value(entry, "is not a whole number; write one, as in 2048, or a list, as in [64, 128]");
   }

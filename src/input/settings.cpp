@@ -2,78 +2,42 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
 
 #include "input/refusal.hpp"
 #include "input/scalars.hpp"
+#include "input/spellings.hpp"
 #include "input/words.hpp"
 
 namespace fmha::input {
 namespace {
 
-enum class Form { plain, both_lengths, mask_flag };
-
-struct Spelling {
-  std::string_view written;
-  std::string_view name;
-  Form form = Form::plain;
-};
-
-constexpr auto other_keys = std::to_array<Spelling>({
-    {"b", "batch"},
-    {"batch_size", "batch"},
-    {"h", "heads"},
-    {"num_heads", "heads"},
-    {"nhead_q", "heads"},
-    {"h_k", "kv_heads"},
-    {"num_kv_heads", "kv_heads"},
-    {"nhead_k", "kv_heads"},
-    {"seqlen", "seqlen_q", Form::both_lengths},
-    {"s", "seqlen_q", Form::both_lengths},
-    {"s_k", "seqlen_k"},
-    {"d", "head_dim"},
-    {"head_size", "head_dim"},
-    {"hdim", "head_dim"},
-    {"hdim_q", "head_dim"},
-    {"d_v", "head_dim_v"},
-    {"hdim_v", "head_dim_v"},
-    {"causal", "mask", Form::mask_flag},
-});
-
 constexpr auto other_choices =
-    std::to_array<Spelling>({{"float16", "fp16"}, {"half", "fp16"}, {"bfloat16", "bf16"}});
-
-/// Every spelling of every key, by its folded form.
-const std::map<std::string, Spelling>& key_spellings() {
-  static const auto spellings = [] {
-    std::map<std::string, Spelling> all;
-    for (const Key& key : shape_keys()) all[fold(key.name)] = {key.name, key.name};
-    for (const Spelling& other : other_keys) all[fold(other.written)] = other;
-    return all;
-  }();
-  return spellings;
-}
+    std::to_array<std::pair<std::string_view, std::string_view>>({{"float16", "fp16"},
+                                                                  {"half", "fp16"},
+                                                                  {"f16", "fp16"},
+                                                                  {"bfloat16", "bf16"},
+                                                                  {"nomask", "none"},
+                                                                  {"bottomright", "causal"},
+                                                                  {"topleft", "causaltopleft"}});
 
 const Spelling& spelling_of(const Entry& entry) {
-  const auto found = key_spellings().find(fold(entry.key));
-  if (found != key_spellings().end()) return found->second;
-
+  if (const Spelling* const spelling = find_spelling(entry.key)) return *spelling;
   std::vector<std::string_view> names{"label", "seqlen"};
   for (const Key& key : shape_keys()) names.push_back(key.name);
-  std::vector<std::string_view> spellings = names;
-  for (const Spelling& other : other_keys) spellings.push_back(other.written);
-  const bool holds_value = entry.key.find_first_of(":=") != std::string::npos;
-  throw Refusal(entry.line, "unknown key " + quote(entry.key) + "; " +
-                                (holds_value ? "write key: value, with a space after the colon"
-                                             : suggest(entry.key, spellings, names)));
+  const std::optional<std::string> meant = resemblance_of(entry.key).suggestion;
+  std::string advice = meant ? "did you mean " + quote(*meant) + "?" : "use one of " + join(names);
+  if (entry.key.find_first_of(":=") != std::string::npos) {
+    advice = "write key: value, with a space after the colon";
+  }
+  throw Refusal(entry.line, "unknown key " + quote(entry.key) + "; " + advice);
 }
 
 std::string read_choice(const Key& key, const Entry& entry) {
   constexpr std::string_view torch = "torch.";
   std::string word = fold(entry.value.text);
   if (key.name == "dtype" && word.starts_with(torch)) word.erase(0, torch.size());
-  for (const Spelling& other : other_choices) {
-    if (word == other.written) word = other.name;
+  for (const auto& [written, choice] : other_choices) {
+    if (word == written) word = choice;
   }
   for (const std::string_view choice : key.choices) {
     if (word == fold(choice)) return std::string(choice);
@@ -93,9 +57,14 @@ Value read_value(const Key& key, Form form, const Entry& entry) {
   if (form == Form::mask_flag) {
     return std::string(name_of(read_flag(entry) ? Mask::causal : Mask::none));
   }
-  // A right window of 0 is a causal mask.
-  if (key.type == KeyType::whole)
-    return key.name == "window_right" ? read_whole(entry) : read_size(entry);
+  // Tables write -1 or 0 for a feature that is off, but 0 keys to one side is a window.
+  const bool counts_from_0 = form == Form::keys_before || key.name == "window_right";
+  const bool may_be_off =
+      counts_from_0 || key.name == "window" || key.name == "softcap" || key.name == "page_size";
+  const std::optional<double> number = to_number(entry.value.text);
+  if (may_be_off && (number == -1 || (number == 0 && !counts_from_0))) return {};
+  if (counts_from_0) return read_whole(entry) + (form == Form::keys_before ? 1 : 0);
+  if (key.type == KeyType::whole) return read_size(entry);
   if (key.type == KeyType::real) return read_real(entry);
   if (key.type == KeyType::flag) return read_flag(entry);
   return read_choice(key, entry);
@@ -165,7 +134,7 @@ std::optional<Setting> implied_seqlen_k(const Settings& settings) {
 
 bool is_row_key(std::string_view text) {
   const std::string folded = fold(text);
-  return folded == "label" || key_spellings().contains(folded);
+  return folded == "label" || find_spelling(folded) != nullptr;
 }
 
 }  // namespace fmha::input

@@ -1,12 +1,14 @@
 #include "input/shapes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <filesystem>
 
 #include "input/csv.hpp"
+#include "input/extra_columns.hpp"
 #include "input/limits.hpp"
 #include "input/product.hpp"
 #include "input/refusal.hpp"
@@ -43,11 +45,6 @@ std::string read_label(const Tree& label) {
 }
 
 Row read_row(Tree map) {
-  // --list-shapes writes these two beside the keys; they follow from the shape.
-  std::erase_if(map.entries, [](const Entry& entry) {
-    const std::string key = fold(entry.key);
-    return key == "flops" || key == "bytes";
-  });
   std::string label = read_label(take(map, "label"));
   return {map.line, std::move(label), read_settings(map)};
 }
@@ -134,7 +131,7 @@ bool has_sections(const Tree& root) {
   });
 }
 
-std::vector<Shape> read_table(Tree root) {
+std::vector<Shape> read_table(Tree root, bool is_csv, std::vector<std::string>& left_out) {
   Row defaults;
   if (has_sections(root)) {
     Tree rows = take(root, "shapes");
@@ -147,30 +144,52 @@ std::vector<Shape> read_table(Tree root) {
                                                                   : suggest(stray.key, sections)));
     }
     if (maps.size() > 1) throw Refusal(maps[1].line, "defaults is a list; make it one map");
+    for (Tree& map : maps) drop_extra_columns(map, is_csv, left_out);
     if (!maps.empty()) defaults = read_row(std::move(maps[0]));
     root = std::move(rows);
   }
   std::vector<Tree> maps = maps_of(std::move(root), "a shape", example_shape);
   if (maps.empty()) throw Refusal(0, "the table has no shapes; add a row");
+  for (Tree& map : maps) drop_extra_columns(map, is_csv, left_out);
   return expand(std::move(maps), defaults);
 }
 
 /// Where the extension does not name the format, as with a pipe, a header row makes it CSV.
-Tree parse_table(const std::string& name, std::string_view text) {
+std::vector<Shape> parse_table(const std::string& name, std::string_view text,
+                               std::vector<std::string>& left_out) {
   const std::string extension = lower_case(std::filesystem::path(name).extension().string());
-  if (extension == ".yaml" || extension == ".yml" || extension == ".json") return parse_yaml(text);
-  if (std::optional<Tree> table = parse_csv_table(text)) return std::move(*table);
+  if (extension == ".yaml" || extension == ".yml" || extension == ".json") {
+    return read_table(parse_yaml(text), false, left_out);
+  }
+  if (std::optional<Tree> table = parse_csv_table(text)) {
+    return read_table(std::move(*table), true, left_out);
+  }
   if (extension == ".csv" || extension == ".tsv") {
     throw Refusal(1, "found no header row; start with one such as heads,seqlen,head_dim");
   }
-  return parse_yaml(text);
+  return read_table(parse_yaml(text), false, left_out);
 }
 
 }  // namespace
 
-std::vector<Shape> read_shape_table(const std::string& name) {
-  return reading(name,
-                 [&] { return read_table(parse_table(name, load_text(name, shipped_tables()))); });
+std::vector<Shape> read_shape_table(const std::string& name,
+                                    const std::function<void(const std::string&)>& note) {
+  std::vector<std::string> left_out;
+  std::vector<Shape> shapes =
+      reading(name, [&] { return parse_table(name, load_text(name, shipped_tables()), left_out); });
+  if (!note) return shapes;
+  std::ranges::transform(left_out, left_out.begin(), quote);
+  if (!left_out.empty()) {
+    note(fmt::format("note: {}: left out what is no part of a shape: {}", name,
+                     fmt::join(left_out, ", ")));
+  }
+  const auto hashed =
+      std::ranges::find_if(shapes, [](const Shape& one) { return one.label.starts_with('#'); });
+  if (hashed != shapes.end()) {
+    note(fmt::format("note: {}: {} is a label, not a comment, so its row runs", name,
+                     quote(hashed->label)));
+  }
+  return shapes;
 }
 
 std::vector<Shape> parse_shape_argument(std::string_view text) {

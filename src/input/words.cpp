@@ -8,15 +8,22 @@
 namespace fmha::input {
 namespace {
 
-/// The fewest insertions, deletions and replacements that turn one word into the other.
+/// The fewest insertions, deletions, replacements and swaps that turn one word into the other.
 std::size_t edit_distance(std::string_view from, std::string_view to) {
   std::vector<std::size_t> row(to.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
+  std::vector<std::size_t> above = row;
+  std::vector<std::size_t> two_above = row;
+  for (std::size_t j = 0; j < from.size(); ++j) {
+    std::swap(two_above, above);
+    std::swap(above, row);
+    row[0] = j + 1;
     for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
-      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+      row[i] =
+          std::min({above[i - 1] + (from[j] == to[i - 1] ? 0 : 1), above[i] + 1, row[i - 1] + 1});
+      if (j > 0 && i > 1 && from[j] == to[i - 2] && from[j - 1] == to[i - 1]) {
+        row[i] = std::min(row[i], two_above[i - 2] + 1);
+      }
     }
   }
   return row.back();
@@ -66,16 +73,22 @@ std::string quote(std::string_view text) {
   return "'" + shown + (end < text.size() ? "...'" : "'");
 }
 
-std::string suggest(std::string_view word, std::span<const std::string_view> names,
-                    std::span<const std::string_view> shown) {
+std::optional<std::size_t> slips_between(std::string_view word, std::string_view name) {
   constexpr std::size_t longest_name = 64;
   const std::string folded = fold(word.substr(0, longest_name));
+  const std::size_t distance = edit_distance(folded, fold(name));
+  return distance <= std::min<std::size_t>((folded.size() + 1) / 3, 3) ? std::optional(distance)
+                                                                       : std::nullopt;
+}
+
+std::string suggest(std::string_view word, std::span<const std::string_view> names,
+                    std::span<const std::string_view> shown) {
   std::string_view nearest;
-  std::size_t least = std::min<std::size_t>((folded.size() + 1) / 3, 3) + 1;
+  std::size_t least = SIZE_MAX;
   for (const std::string_view name : names) {
-    const std::size_t distance = edit_distance(folded, fold(name));
-    if (distance < least) {
-      least = distance;
+    const std::size_t slips = slips_between(word, name).value_or(SIZE_MAX);
+    if (slips < least) {
+      least = slips;
       nearest = name;
     }
   }

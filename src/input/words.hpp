@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,6 +22,10 @@ namespace fmha::input {
 
 /// The user's text for a message: in quotes, on one line, and cut if it is long.
 [[nodiscard]] std::string quote(std::string_view text);
+
+/// The edits between two names once folded, if they are few enough to be slips in `word`.
+[[nodiscard]] std::optional<std::size_t> slips_between(std::string_view word,
+                                                       std::string_view name);
 
 /// "did you mean 'heads'?" if one of `names` is close to `word`; else it lists `shown`.
 [[nodiscard]] std::string suggest(std::string_view word, std::span<const std::string_view> names,

@@ -41,6 +41,39 @@ void expect_refused(const std::string& name, const std::vector<Fault>& faults) {
   }
 }
 
+TEST(Table, TakesOtherBenchmarksSpellingsAndNotesWhatItLeavesOut) {
+  std::vector<std::string> notes;
+  const test::Scratch scratch;
+  const std::string file =
+      scratch.write("t.csv",
+                    ",model,BATCH,HQ,num_heads_kv,s_qo,kv_seqlen,head_dim_qk,dv,attn_mask,window_"
+                    "left,softcap,dropout_p,kv_dtype,dtype,host,fwd_ms\n"
+                    "0,m,2,8,2,1,4k,64,32,bottom_right,127,0.0,0.0,bf16,bf16,a,0.5\n"
+                    "1,m,1,8,8,9,9,64,64,no_mask,-1,-1,0,bf16,bf16,b,0.7\n");
+  EXPECT_THAT(read_shape_table(file, [&](const std::string& note) { notes.push_back(note); }),
+              ElementsAre(shape("batch=2,heads=8,kv_heads=2,seqlen_q=1,seqlen_k=4096,head_dim=64,"
+                                "head_dim_v=32,dtype=bf16,mask=causal,window=128",
+                                "m"),
+                          shape("heads=8,seqlen_q=9,head_dim=64,dtype=bf16", "m")));
+  EXPECT_THAT(notes, ElementsAre(HasSubstr("'dropout_p', 'kv_dtype', 'host', 'fwd_ms'")));
+  EXPECT_THAT(
+      read("t.csv", "h,s,d,window_size\n1,9,8,\"(3, 2)\"\n1,9,8,\"(3, 0)\"\n1,9,8,\"(-1, -1)\""),
+      ElementsAre(shape("heads=1,seqlen_q=9,head_dim=8,window=4,window_right=2"),
+                  shape("heads=1,seqlen_q=9,head_dim=8,window=4,mask=causal"),
+                  shape("heads=1,seqlen_q=9,head_dim=8")));
+}
+
+TEST(Table, RefusesAColumnThatMayChangeTheShape) {
+  expect_refused("t.csv",
+                 {{"h,s,d,casual\n1,9,8,1", ":1: unknown key 'casual'; did you mean 'causal'?"},
+                  {"h,s,d,num_heads_v\n1,9,8,1", ":1: unknown key 'num_heads_v'; use one of"},
+                  {"h,s,d\n#REF!,9,8", ":2: h ('#REF!') is not a whole number"},
+                  {"h,s,d,block_size\n1,9,8,16", ":1: unknown key 'block_size'"},
+                  {"h,s,d,dropout\n1,9,8,0.1", ":2: dropout ('0.1') switches on a feature"},
+                  {"h,s,d,kv_dtype\n1,9,8,fp8", ":2: kv_dtype ('fp8') is not the row's dtype"},
+                  {"h,s,d,mode\n1,9,8,bwd", ":2: mode ('bwd') asks for the backward pass"}});
+}
+
 TEST(Table, ReadsTheSameHoweverItWasSaved) {
   const Shapes expected{
       shape("batch=2,heads=8,seqlen_q=1024,head_dim=64,dtype=bf16,mask=causal", "caf\u00e9")};

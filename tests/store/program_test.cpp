@@ -96,6 +96,14 @@ TEST_F(DbProgramTest, TheFlagOutranksTheEnvironmentInEveryCommand) {
   EXPECT_TRUE(std::filesystem::exists(scratch.path("other.db")));
 }
 
+TEST_F(DbProgramTest, MergeWarnsOfAnEmptyShardAndGoesOn) {
+  std::ignore = Store::open_for_writing(scratch.path("idle.db"));
+  scratch.write("none.json", "[]");
+  EXPECT_EQ(run("merge --db all.db fmha.db idle.db none.json"), 0);
+  EXPECT_THAT(err, AllOf(HasSubstr("idle.db holds no results"), HasSubstr("none.json holds no"),
+                         testing::Not(HasSubstr("fmha.db holds"))));
+}
+
 TEST_F(DbProgramTest, AnExportIsTheSameAfterAMerge) {
   crown(store, {tuned(16, 1.0 / 3, "op=geglu,rows=2,features=8")});
   crown(store, {tuned(16, 9, "heads=2,head_dim=64,seqlens_q=[3 5],softcap=30")});

@@ -1,0 +1,113 @@
+#include "input/extra_columns.hpp"
+
+#include <algorithm>
+
+#include "input/refusal.hpp"
+#include "input/scalars.hpp"
+#include "input/spellings.hpp"
+#include "input/words.hpp"
+#include "problem/columns.hpp"
+
+namespace fmha::input {
+namespace {
+
+bool is_among(std::string_view word, std::string_view list) {
+  return std::ranges::count(split(list, ' '), word) > 0;
+}
+
+bool holds_any(std::string_view name, std::string_view parts) {
+  return std::ranges::any_of(split(parts, ' '), [&](std::string_view part) {
+    return name.find(part) != std::string_view::npos;
+  });
+}
+
+bool is_result(const std::string& name) {
+  return std::ranges::any_of(result_columns(),
+                             [&](const Column& one) { return fold(one.name) == name; }) ||
+         is_among(name, "id ms us gpu date race ratio match") ||
+         holds_any(name, "time latency flop gbps gb/s tb/s bandwidth speedup throughput (ms) (us)");
+}
+
+bool is_off(const Tree& value) {
+  if (value.kind != Tree::Kind::scalar) return false;
+  const double number = to_number(value.text).value_or(1);
+  return is_none(value.text) || number == 0 || number == -1 ||
+         is_among(fold(value.text), "false no n off nobias");
+}
+
+const Entry* entry_for(const Tree& row, std::string_view key) {
+  const auto found = std::ranges::find_if(row.entries, [&](const Entry& entry) {
+    const Spelling* const spelling = find_spelling(entry.key);
+    return spelling != nullptr && spelling->name == key;
+  });
+  return found != row.entries.end() ? &*found : nullptr;
+}
+
+bool is_extra(const Entry& entry, const Tree& row, bool is_csv) {
+  const std::string name = fold(entry.key);
+  if (name == "label" || find_spelling(name) != nullptr) return false;
+  if (is_result(name)) return true;
+  if (name.find_first_of(":=") != std::string::npos && !name.starts_with("unnamed:")) return false;
+  if (name.ends_with("dtype") && name.size() > sizeof("dtype") - 1) {
+    const Entry* const own = entry_for(row, "dtype");
+    if (is_off(entry.value) || (own != nullptr && own->value.text == entry.value.text)) return true;
+    refuse_value(entry, "is not the row's dtype; all tensors must have the same");
+  }
+  if (is_among(name, "mode direction pass profilepass")) {
+    if (!holds_any(fold(entry.value.text), "bwd backward both train")) return true;
+    refuse_value(entry, "asks for the backward pass, which is not supported; remove the row");
+  }
+  if (holds_any(name, "drop bias rope rotary chunk fp8 quant sparse backward leftpad")) {
+    if (is_off(entry.value)) return true;
+    refuse_value(entry,
+                 "switches on a feature that is not supported; switch it off, or remove the row");
+  }
+  constexpr std::string_view of_shapes =
+      "head seq len dim size batch token ctx context kv group mask causal window page scale cap "
+      "sink alibi layout type precision";
+  return is_csv && !resemblance_of(name).is_close &&
+         (!holds_any(name, of_shapes) || is_off(entry.value));
+}
+
+/// FlashAttention's `window_size` is a pair, as in (128, 0).
+void split_window_pair(Tree& row) {
+  const auto pair = std::ranges::find_if(
+      row.entries, [](const Entry& entry) { return fold(entry.key) == "windowsize"; });
+  if (pair == row.entries.end()) return;
+  Entry listed = *pair;
+  std::ranges::replace(listed.value.text, '(', '[');
+  std::ranges::replace(listed.value.text, ')', ']');
+  std::vector<Entry> sides = scalars_of(listed);
+  if (sides.size() != 2) return;
+  sides[0].key = "window_size_left";
+  sides[1].key = "window_size_right";
+  *pair = sides[0];
+  row.entries.push_back(sides[1]);
+}
+
+}  // namespace
+
+void drop_extra_columns(Tree& row, bool is_csv, std::vector<std::string>& left_out) {
+  split_window_pair(row);
+  const auto named = [&](std::string_view names) {
+    return std::ranges::find_if(
+        row.entries, [&](const Entry& entry) { return is_among(fold(entry.key), names); });
+  };
+  if (const auto model = named("model modelname name configname");
+      model != row.entries.end() && named("label") == row.entries.end()) {
+    model->key = "label";
+  }
+  std::vector<Entry> kept;
+  for (const Entry& entry : row.entries) {
+    if (!is_extra(entry, row, is_csv)) {
+      kept.push_back(entry);
+    } else if (!is_among(fold(entry.key), "flops bytes") &&
+               std::ranges::count(left_out, entry.key) == 0) {
+      // Those two come with --list-shapes, and follow from the shape.
+      left_out.push_back(entry.key);
+    }
+  }
+  row.entries = std::move(kept);
+}
+
+}  // namespace fmha::input
