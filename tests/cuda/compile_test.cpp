@@ -29,6 +29,13 @@ class Nvrtc : public testing::TestWithParam<std::string> {
 INSTANTIATE_TEST_SUITE_P(, Nvrtc, testing::ValuesIn(cuda_family_folders()),
                          [](const auto& info) { return info.param; });
 
+TEST(Targets, FromHopperOnHaveTheGpusOwnInstructions) {
+  EXPECT_EQ(cuda::compile_target(cuda::describe_architecture("sm_89")), "sm_89");
+  for (const std::string arch : {"sm_90", "sm_100", "sm_103", "sm_120", "sm_121"}) {
+    EXPECT_EQ(cuda::compile_target(cuda::describe_architecture(arch)), arch + "a");
+  }
+}
+
 TEST_P(Nvrtc, DefaultConfigsNeitherSpillNorSerialiseWgmma) {
   const auto family = cuda_family(GetParam());
   const bool is_hoppers = GetParam() == "hopper" || GetParam() == "serving";

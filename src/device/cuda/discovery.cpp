@@ -19,7 +19,8 @@ struct Architecture {
 constexpr std::array architectures{
     Architecture{80, 108, 40, 164},   Architecture{86, 82, 6, 100},
     Architecture{89, 128, 72, 100},   Architecture{90, 132, 50, 228},
-    Architecture{100, 148, 126, 228}, Architecture{120, 170, 96, 100}};
+    Architecture{100, 148, 126, 228}, Architecture{103, 148, 126, 228},
+    Architecture{120, 170, 96, 100},  Architecture{121, 48, 24, 100}};
 
 struct Rating {
   std::string_view model;

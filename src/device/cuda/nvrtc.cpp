@@ -103,8 +103,9 @@ Resources resources_in(const std::string& log, const std::string& symbol) {
 }
 
 std::string compile_target(const DeviceInfo& device) {
+  // Only the `a` targets have a GPU's own instructions, such as wgmma and tcgen05.
   return fmt::format("sm_{}{}", device.compute_capability,
-                     device.compute_capability == 90 ? "a" : "");
+                     device.compute_capability >= 90 ? "a" : "");
 }
 
 }  // namespace fmha::cuda
