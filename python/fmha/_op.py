@@ -6,7 +6,7 @@ import torch
 
 from fmha._library import UnsupportedError
 from fmha._plan import Mask, Plan, capacity_of
-from fmha._tensors import SideTensors, is_bshd, output_for, signature_of
+from fmha._tensors import SideTensors, is_bshd, lse_for, output_for, signature_of
 
 Tensor = torch.Tensor
 
@@ -48,8 +48,7 @@ def _run(
 
 
 def _new_lse(q: Tensor, is_wanted: bool) -> Tensor:
-    rows = q.shape[:3] if q.dim() == 4 else (q.shape[1], q.shape[0])
-    return q.new_empty(rows if is_wanted else (0,), dtype=torch.float32)
+    return lse_for(q) if is_wanted else q.new_empty((0,), dtype=torch.float32)
 
 
 @torch.library.custom_op("fmha::attention", mutates_args=())

@@ -137,6 +137,12 @@ def output_for(q: torch.Tensor, v: torch.Tensor, out: torch.Tensor | None) -> to
     return out
 
 
+def lse_for(q: torch.Tensor) -> torch.Tensor:
+    """A new tensor for the log-sum-exp of each row of q."""
+    rows = q.shape[:3] if q.dim() == 4 else (q.shape[1], q.shape[0])
+    return q.new_empty(rows, dtype=torch.float32)
+
+
 def strides_of(tensor: torch.Tensor) -> tuple[int, ...]:
     """Of a batch, a head and a position."""
     strides = tensor.stride()

@@ -11,6 +11,7 @@ import torch
 
 from fmha._library import UnsupportedError
 from fmha._op import attention
+from fmha._tensors import lse_for
 
 __all__ = ["flash_attn_func", "flash_attn_varlen_func", "flash_attn_with_kvcache"]
 
@@ -42,8 +43,7 @@ def _attend(q: Tensor, k: Tensor, v: Tensor, wants_lse: bool, **settings: Any) -
     sizes = (*q.shape[:-1], v.shape[-1])
     inputs = (x if x.stride(-1) == 1 else x.contiguous() for x in (q, k, v))
     q, k, v = (x.transpose(1, 2) if x.dim() == 4 else x for x in inputs)
-    rows = q.shape[:3] if q.dim() == 4 else (q.shape[1], q.shape[0])
-    lse = q.new_empty(rows, dtype=torch.float32) if wants_lse else None
+    lse = lse_for(q) if wants_lse else None
     if q.numel() == 0 or k.numel() == 0:
         out = q.new_zeros(sizes)
         lse = None if lse is None else lse.fill_(-torch.inf)
