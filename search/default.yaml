@@ -46,6 +46,9 @@ spaces:
     tile_m: 128
     tile_n: [80, 96, 112]
   - {kernel: cuda/hopper, when: *wide, tile_m: 128, q_registers: 0}
+  - {kernel: cuda/hopper, when: {dtype: fp8}, tile_m: [128, 192], tile_n: 96}
+  - {kernel: cuda/hopper, when: {dtype: fp8}, tile_m: 128, tile_n: 192}
+  - {kernel: cuda/hopper, when: {dtype: fp8}, tile_m: 256, tile_n: 64}
   # Under a short window, a tile of rows has only a few tiles of keys.
   - kernel: cuda/hopper
     when: &short {window: [64, 128, 256, 512]}
@@ -70,6 +73,7 @@ spaces:
     stages: [6, 8]
     grain: [2, 3]
   - {kernel: cuda/serving, when: *decoding, tile_m: 64, tile_n: 128, stages: 4, grain: [2, 3]}
+  - {kernel: cuda/serving, when: {kv_dtype: fp8}, tile_m: 128, tile_n: 128, grain: [1, 3]}
   - {kernel: cuda/serving, when: {deterministic: true}, stages: 4}
   - {kernel: cuda/serving, when: {head_dim: [512, 576]}, tile_n: [32, 64], grain: [1, 2, 4]}
 

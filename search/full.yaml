@@ -35,6 +35,7 @@ spaces:
     stages: [4, 5, 6, 8]
     grain: [2, 3]
   - {kernel: cuda/serving, when: {head_dim: [512, 576]}, tile_n: [32, 64], grain: [1, 2, 3, 4, 8]}
+  - {kernel: cuda/serving, when: {kv_dtype: fp8}, tile_m: 128, tile_n: 128, grain: [1, 3]}
   - kernel: [cuda/mma, cuda/decode]
   - kernel: cuda/mma
     tile_m: [64, 128]

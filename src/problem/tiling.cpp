@@ -151,8 +151,12 @@ std::optional<TiledWork> tiled_work_of(const Result& result) {
   if (!tiling->is_persistent && p.seqlens_q.empty()) {
     work.blocks = p.batch * heads * tiles * tiling->splits;
   }
-  // The tensor cores take features 16 at a time.
-  work.flops = 32 * all.multiplied * (ceil_div(p.head_dim, 16) + ceil_div(p.head_dim_v, 16));
+  // The tensor cores take features 16 at a time, and mma.sync gives them 8 at a time.
+  const auto padded = [](int64_t features, int64_t step) {
+    return ceil_div(features, step) * step;
+  };
+  const int64_t output_step = tiling->is_persistent ? 16 : 8;
+  work.flops = 2 * all.multiplied * (padded(p.head_dim, 16) + padded(p.head_dim_v, output_step));
   const double unpadded_flops = 2 * all.existing * (p.head_dim + p.head_dim_v);
   work.padding_flops = work.flops - unpadded_flops;
   work.masked_flops = std::max(unpadded_flops - static_cast<double>(flops_of(p)), 0.0);

@@ -103,7 +103,7 @@ gpu::Geometry geometry_of(const Manifest& manifest, DeviceKind device, Calculato
   constexpr std::array<std::int64_t, 3> most_blocks{INT32_MAX, 65535, 65535};
   constexpr std::array<std::int64_t, 3> most_threads{1024, 1024, 64};
   gpu::Geometry geometry;
-  auto& [grid, block, cluster] = geometry;
+  auto& [grid, block, cluster, starts_early] = geometry;
   for (std::size_t i = 0; i < manifest.grid.size(); ++i) {
     grid[i] = calculator.whole(manifest.grid[i], 1, most_blocks[i]);
   }

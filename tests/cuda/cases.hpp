@@ -64,15 +64,23 @@ struct KernelCase {
       {"heads=5,seqlen_q=60,seqlen_k=400,head_dim=64,scale=1.5,mask=causal", "hopper", "tile_m=64,tile_n=16,splits=1"},
       {"heads=2,seqlen_q=140,seqlen_k=300,head_dim=64,scale=4,dtype=bf16,mask=causal,window=200,lse=true", "hopper", "tile_n=32"},
       {"heads=2,seqlen_q=200,seqlen_k=330,head_dim=128,dtype=fp8,mask=causal", "hopper", "tile_m=192,tile_n=80,stages=2,q_registers=0"},
-      {"heads=1,seqlen_q=70,seqlen_k=500,head_dim=64,dtype=fp8,scale=1.5", "hopper", "tile_n=16,splits=3"},
+      {"heads=1,seqlen_q=70,seqlen_k=500,head_dim=64,dtype=fp8,scale=1.5", "hopper", "tile_n=32,splits=3"},
+      // FP8 weights.
+      {"heads=1,seqlen_q=130,seqlen_k=2200,head_dim=32,head_dim_v=128,dtype=fp8,scale=0.7,lse=true", "hopper", "splits=1"},
+      {"heads=1,seqlen_q=200,seqlen_k=2300,head_dim=32,head_dim_v=80,dtype=fp8,mask=causal", "hopper", "tile_m=192,tile_n=96,splits=2"},
+      {"heads=1,seqlens_q=[128 9],seqlens_k=[2317 50],head_dim=32,head_dim_v=96,dtype=fp8,mask=causal,window=2100,page_size=32", "hopper", "tile_n=64"},
 
       {"heads=3,kv_heads=1,seqlens_q=[100 1],seqlens_k=[500 2100],head_dim=64,mask=causal,layout=thd,page_size=16,lse=true", "serving", "tile_m=192,tile_n=32,stages=3,grain=32"},
       {"heads=6,kv_heads=1,seqlen_q=20,seqlen_k=3300,head_dim=72,mask=causal,sinks=true,lse=true", "serving", "tma=0,q_registers=0"},
       {"heads=32,kv_heads=1,seqlens_q=[5 1],seqlens_k=[700 333],head_dim=64,mask=causal,window=600,page_size=32", "serving", "tile_m=64"},
       {"heads=8,kv_heads=2,seqlens_q=[1 40],seqlens_k=[2100 300],head_dim=64,dtype=bf16,kv_dtype=fp8,mask=causal,layout=thd,page_size=16", "serving", "tile_n=32,stages=3,grain=8"},
+      {"heads=4,kv_heads=1,seqlens_q=[4 1 0 3 5],seqlens_k=[2100 300 9 0 40],head_dim=128,dtype=bf16,kv_dtype=fp8,mask=causal,layout=thd,page_size=16,lse=true", "serving", "tile_m=128,tile_n=128,grain=8"},
+      {"heads=3,kv_heads=1,seqlens_q=[4 30 1],seqlens_k=[1500 1400 77],head_dim=96,head_dim_v=16,dtype=fp8,mask=causal,window=1300,alibi=true,sinks=true", "serving", "tile_m=64,tile_n=96"},
       // Wide heads.
       {"heads=16,kv_heads=1,seqlen_q=1,seqlens_k=[700 0 65],head_dim=576,head_dim_v=512,shared_kv=true,dtype=bf16,mask=causal,page_size=64,lse=true", "serving", "grain=8"},
       {"heads=40,kv_heads=1,seqlens_q=[2 1],seqlens_k=[150 9],head_dim=576,head_dim_v=512,shared_kv=true,mask=causal,layout=thd,page_size=1,scale=0.5", "serving", "tile_n=32"},
+      {"heads=50,kv_heads=1,seqlen_q=1,seqlen_k=900,head_dim=576,head_dim_v=512,shared_kv=true,lse=true", "serving"},
+      {"heads=2,kv_heads=1,seqlen_q=1,seqlen_k=900,head_dim=320,head_dim_v=256,shared_kv=true,lse=true", "serving", "grain=32"},
       {"heads=4,kv_heads=2,seqlen_q=40,seqlen_k=130,head_dim=512,dtype=bf16,mask=causal,layout=bshd", "serving"},
       {"heads=6,kv_heads=1,seqlens_q=[12 3],seqlens_k=[1100 40],head_dim=288,head_dim_v=256,shared_kv=true,mask=causal,window=900,softcap=30,alibi=true,sinks=true,lse=true", "serving"},
       {"heads=2,kv_heads=1,seqlen_q=2,seqlen_k=4200,head_dim=64,head_dim_v=384,deterministic=true", "serving"},
@@ -103,6 +111,7 @@ struct KernelCase {
       {.shape = "heads=4,kv_heads=2,seqlen_q=256,seqlen_k=131072,head_dim=128,dtype=fp8,mask=causal", .gpu_only = true},
       {.shape = "heads=32,kv_heads=8,seqlen_q=1,seqlens_k=[131072 17 4096],head_dim=128,dtype=bf16,kv_dtype=fp8,page_size=16", .gpu_only = true},
       {.shape = "heads=128,kv_heads=1,seqlen_q=2,seqlens_k=[9001 17 4096 300],head_dim=576,head_dim_v=512,shared_kv=true,dtype=bf16,mask=causal,page_size=64", .gpu_only = true},
+      {.shape = "batch=64,heads=16,kv_heads=1,seqlen_q=2,seqlen_k=1000,head_dim=576,head_dim_v=512,shared_kv=true,mask=causal", .gpu_only = true},
       {.shape = "heads=32,kv_heads=4,seqlen_q=1500,head_dim=512,dtype=bf16,mask=causal", .gpu_only = true},
   };
 }

@@ -135,8 +135,8 @@ TEST_F(WithNvrtc, HoppersFp8AndWideDefaultsKeepTheirArraysInRegisters) {
         cuda::compile(family->program(task, family->complete(task, {})).value_or(Program{{{}}}));
     ASSERT_PRED_FORMAT2(testing::IsSubstring, "bytes spill stores", binary.log);
     const Resources resources = cuda::resources_in(binary.log);
-    // Beside three consumers, the warps that widen have 32 registers, and spill a word.
-    EXPECT_LE(resources.spill_bytes, folder == "hopper" ? 4 : 0);
+    // With both ways to take an FP8 cache in one kernel, a few words are spilled between jobs.
+    EXPECT_LE(resources.spill_bytes, problem.kv_dtype == DType::fp8 ? 32 : 0);
     EXPECT_EQ(resources.warning, "");
     EXPECT_EQ(binary.assembly.find(".f32.e4m3.e4m3") != std::string::npos,
               problem.dtype == DType::fp8);

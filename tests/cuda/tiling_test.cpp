@@ -46,5 +46,10 @@ TEST_P(Tiling, CountsTheBlocksAndProductsThatRun) {
   }
 }
 
+TEST_P(Tiling, CountsAHeadThatEndsInHalfAStep) {
+  const Config config = GetParam() == "hopper" ? Config{{"splits", 1}} : Config{};
+  expect_as_emulated(parse_problem_key("heads=1,seqlen_q=9,seqlen_k=70,head_dim=72"), config);
+}
+
 }  // namespace
 }  // namespace fmha::test

@@ -34,25 +34,31 @@ FMHA_DEVICE void scale_rows(float (&accumulators)[N], RowPair factor) {
 /// Any offset gives the same softmax, so long as the weights stay in range. The first tile sets it
 /// from the row's maximum. Later tiles just try it, with no search for a maximum and no rescaling
 /// of the output; only a tile whose weights come out too large is done again with a new offset.
+///
+/// Weights that are packed four to a register are FP8, which has little range: see raise().
 class Softmax {
  public:
   FMHA_DEVICE explicit Softmax(float scale_log2) : scale_(scale_log2) {}
 
-  /// Takes a tile with the offset as it stands. If it returns false, call update() instead.
-  template <int N>
-  FMHA_DEVICE bool try_update(const float (&scores)[N], u32 (&weights)[N / 8][4]) {
+  /// Takes a tile with the offset as it stands. If it returns false, call update() instead. A tile
+  /// `is_checked` if it has been through raise(), or has not outgrown the offset.
+  template <int N, int Steps>
+  FMHA_DEVICE bool try_update(const float (&scores)[N], u32 (&weights)[Steps][4],
+                              bool is_checked = false) {
     const RowPair sums = exponentiate(
         scores, weights, [&](float score, float offset) { return fmaf(score, scale_, -offset); });
     // A sum bounds each of its terms.
-    if (ptx::any_lane(!(sums.of[0] + sums.of[1] <= largest_sum_))) return false;
+    const bool may_saturate = 16 * Steps == N && !is_checked;
+    const float limit = may_saturate ? fminf(largest_sum_, largest_fp8) : largest_sum_;
+    if (ptx::any_lane(!(sums.of[0] + sums.of[1] <= limit))) return false;
     add(sums);
     return true;
   }
 
   /// Raises the offset and takes the tile, whatever its scores. Returns what raise() does.
-  template <int N>
-  FMHA_DEVICE RowPair update(const float (&scores)[N], u32 (&weights)[N / 8][4]) {
-    const RowPair factor = raise(scores);
+  template <int N, int Steps>
+  FMHA_DEVICE RowPair update(const float (&scores)[N], u32 (&weights)[Steps][4]) {
+    const RowPair factor = raise<16 * Steps == N>(scores);
     add(exponentiate(scores, weights, [&](float score, float offset) {
       return ptx::rounded_product(score, scale_) - offset;
     }));
@@ -60,24 +66,34 @@ class Softmax {
   }
 
   /// Whether a row of the warp has a score that is too large for its offset, or nearly so.
-  template <int N>
+  template <bool Fp8 = false, int N>
   FMHA_DEVICE bool is_outgrown_by(const float (&scores)[N]) const {
     const RowPair largest = own_maxima(scores);
     const auto excess = [&](int row) { return fmaf(largest.of[row], scale_, -offset_.of[row]); };
-    return ptx::any_lane(fmaxf(excess(0), excess(1)) > range_log2 - 1);
+    return ptx::any_lane(fmaxf(excess(0), excess(1)) > (Fp8 ? fp8_range_log2 : range_log2 - 1));
   }
 
   /// Raises the offset to suit the tile's maximum. Returns the factor by which the output so far
   /// must be scaled.
-  template <int N>
+  ///
+  /// In FP8 the maximum gets a weight of 256, so that few small weights vanish. If the row's total
+  /// so far is larger than the maximum, the total gets 256 instead, which leaves room for later
+  /// tiles; but the maximum gets 8 at least. So only weights under 2^-18 of the total vanish.
+  template <bool Fp8 = false, int N>
   FMHA_DEVICE RowPair raise(const float (&scores)[N]) {
     const RowPair largest = own_maxima(scores);
+    const RowPair total = Fp8 ? totals() : RowPair{};
     RowPair factor;
     largest_sum_ = 1 << range_log2;
     FMHA_UNROLL
     for (int row = 0; row < 2; ++row) {
       float raised = ptx::rounded_product(largest.of[row], scale_);
       if constexpr (headroom_log2 > 0) raised += headroom_log2;
+      // Beyond 2^20 the difference would be rounded, perhaps to a gain that saturates.
+      if (Fp8 && fabsf(raised) < 0x1p20F) {
+        const float whole = offset_.of[row] + ptx::log2(total.of[row]);
+        raised = fminf(fmaxf(raised, whole) - 8.0F, raised - 3.0F);
+      }
       raised = fmaxf(raised, offset_.of[row]);
       raised = fmaxf(raised, ptx::shuffle_xor(raised, 1));
       raised = fmaxf(raised, ptx::shuffle_xor(raised, 2));
@@ -132,6 +148,9 @@ class Softmax {
   /// bf16 has the range to spare for an offset above the maximum, which is outgrown less often.
   static constexpr int headroom_log2 = BF16 ? 16 : 0;
 
+  static constexpr float largest_fp8 = 448.0F;
+  static constexpr float fp8_range_log2 = 8.8F;
+
   /// An offset is a rounded product. try_update()'s FMA subtracts it from the exact one, which
   /// leaves the rounding error in the exponent: hundreds, for a score of 10^10. update() rounds
   /// both products alike, at the cost of one more instruction for each score.
@@ -160,6 +179,28 @@ class Softmax {
       const float high = ptx::exp2(exponent(scores[i + 1], offset_.of[row]));
       weights[i / 8][i / 2 % 4] = ptx::pack(low, high);
       sums.of[row] = i < 4 ? low + high : sums.of[row] + (low + high);
+    }
+    return sums;
+  }
+
+  /// The same in FP8. A register has a row's weights from two neighbouring blocks of 8 columns.
+  template <int N, int Steps, typename Exponent>
+  requires(16 * Steps == N) FMHA_DEVICE RowPair
+      exponentiate(const float (&scores)[N], u32 (&weights)[Steps][4], Exponent exponent)
+  const {
+    RowPair sums;
+    FMHA_UNROLL
+    for (int word = 0; word < N / 4; ++word) {
+      const int row = word % 2;
+      float four[4];
+      FMHA_UNROLL
+      for (int i = 0; i < 4; ++i) {
+        const float score = scores[word / 2 * 8 + i / 2 * 4 + 2 * row + i % 2];
+        four[i] = ptx::exp2(exponent(score, offset_.of[row]));
+      }
+      weights[word / 4][word % 4] = ptx::pack_fp8(four);
+      const float sum = (four[0] + four[1]) + (four[2] + four[3]);
+      sums.of[row] = word < 2 ? sum : sums.of[row] + sum;
     }
     return sums;
   }

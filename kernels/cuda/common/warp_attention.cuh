@@ -96,10 +96,11 @@ class WarpAttention {
     queries_.load(fragments_[strip][step], RowStrip::rows * strip, step);
   }
 
-  /// Adds A · B to 16 columns of a strip's accumulators.
-  FMHA_DEVICE static void multiply(float* sums, const u32 (&a)[4], const u32 (&b)[4]) {
+  /// Adds A · B to 16 columns of a strip's accumulators, or to 8.
+  FMHA_DEVICE static void multiply(float* sums, const u32 (&a)[4], const u32 (&b)[4],
+                                   int columns = 16) {
     ptx::mma(sums, a, b[0], b[1]);
-    ptx::mma(sums + 4, a, b[2], b[3]);
+    if (columns > 8) ptx::mma(sums + 4, a, b[2], b[3]);
   }
 
   FMHA_DEVICE void multiply_keys(Scores& scores, u32 tile) {
@@ -153,7 +154,8 @@ class WarpAttention {
         fragments.load(values, step, column);
         FMHA_UNROLL
         for (int strip = 0; strip < Strips; ++strip) {
-          multiply(&strips_[strip].output[8 * column], weights[strip][step], values);
+          multiply(&strips_[strip].output[8 * column], weights[strip][step], values,
+                   head_dim_v - 16 * column);
         }
       }
     }

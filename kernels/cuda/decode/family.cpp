@@ -55,13 +55,27 @@ std::int64_t default_tile_m(const Task& task) {
   return 64;
 }
 
-/// As many as keep the blocks to one wave, with enough keys each to be worth the merge.
+/// Whether three blocks fit on a multiprocessor with no spills. They even out its loads.
+bool suits_three_blocks(const Task& task) {
+  const Problem& p = task.problem;
+  return task.device.compute_capability == 90 && std::max(p.head_dim, p.head_dim_v) <= 128 &&
+         registers_for_features(p) == 0 && !p.page_size && !has_fp8_kv(p);
+}
+
+/// As many as keep the blocks to one wave, with enough keys each to be worth the merge. If that
+/// would load the multiprocessors unevenly, and three blocks fit on each, twice as many.
 std::int64_t default_splits(const Task& task, std::int64_t tile_m, bool cluster) {
   const std::int64_t keys = keys_in_use(task.problem);
-  const std::int64_t room = task.device.id.units / packed_tiles(task.problem, tile_m);
+  const std::int64_t tiles = packed_tiles(task.problem, tile_m);
+  const std::int64_t units = task.device.id.units;
+  const std::int64_t room = units / tiles;
   if (cluster) {
-    const auto splits = std::clamp<std::int64_t>(std::min(room, keys / 128), 1, largest_cluster);
-    return std::bit_floor(static_cast<unsigned>(splits));
+    const std::int64_t most = keys < 512 ? largest_cluster / 2 : largest_cluster;
+    const std::int64_t splits =
+        std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(std::min(room, keys / 32), 1, most));
+    const bool doubles = suits_three_blocks(task) && splits < most && keys >= 400 * splits &&
+                         2 * tiles * splits > units && 2 * tiles * splits <= 3 * units;
+    return doubles ? 2 * splits : splits;
   }
   // One block merges rows × splits records, and a record takes about as long as a key.
   const std::int64_t rows = std::min(packed_rows(task.problem), tile_m);
@@ -139,14 +153,20 @@ class DecodeFamily : public CudaFamily, public FittedDefaults {
     const std::int64_t splits = std::clamp<std::int64_t>(config["splits"], 1, most_splits);
 
     // A block that has a multiprocessor to itself makes up for that with a deeper ring.
-    const bool few_blocks =
-        4 * packed_tiles(task.problem, tile_m) * splits <= 3 * task.device.id.units;
-    const bool long_tiles =
-        keys_in_use(task.problem) > 64 * splits && task.device.shared_bytes > 200 << 10;
+    const std::int64_t blocks = packed_tiles(task.problem, tile_m) * splits;
+    const bool few_blocks = 4 * blocks <= 3 * task.device.id.units;
+    const bool many_blocks =
+        blocks > task.device.id.units && splits <= largest_cluster && suits_three_blocks(task);
+    const bool long_tiles = keys_in_use(task.problem) > 64 * splits &&
+                            task.device.shared_bytes > 200 << 10 && !(many_blocks && splits > 1);
     const std::vector<Preference> preferences{
         {"cluster", {task.device.compute_capability == 90, 0}},
         {"tile_n", {long_tiles ? 128 : 64, 64}},
-        {"occupancy", {few_blocks ? 1 : 2, 1}},
+        {"occupancy",
+         {few_blocks    ? 1
+          : many_blocks ? 3
+                        : 2,
+          few_blocks ? 1 : 2, 1}},
         {"stages", {6, 5, 4, 3, 2}}};
     return first_feasible(task, std::move(config), preferences);
   }

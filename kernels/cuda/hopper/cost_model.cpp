@@ -108,6 +108,8 @@ std::vector<Config> hopper_tiles_by_cost(const Task& task) {
   for (Tiles tiles : all_tiles) {
     if (tiles.width != width) continue;
     tiles.tile_n = std::min(tiles.tile_n, static_cast<int>(default_tile_n(p)));
+    // FP8 weights take half the registers, which leaves room for more keys.
+    if (has_fp8_weights(p)) tiles.tile_n = tiles.tile_m == 192 || width > 128 ? 96 : 128;
     by_cost.emplace(estimate_us(task, tiles, memory_us), tiles);
   }
   std::vector<Config> configs;

@@ -11,7 +11,7 @@ template <typename Send>
 FMHA_DEVICE void stage_output(const Output& output, RowPair factor, int warp, int lane, Send send) {
   constexpr int panel_bytes = warp_rows * panel_row_bytes;
   constexpr int staged = plan().staged_panels();
-  const u32 staging = ptx::shared_base() + plan().o_offset() + warp * staged * panel_bytes;
+  const u32 staging = staging_of(warp);
   FMHA_UNROLL
   for (int panel = 0; panel < panels_for(head_dim_v); ++panel) {
     const u32 place = staging + panel % staged * panel_bytes;

@@ -34,7 +34,8 @@ hopper::Plan plan_of(const Task& task, const Config& config) {
           std::gcd(static_cast<int>(p.heads / p.kv_heads), hopper::warp_rows),
           /*gathers=*/false,
           has_fp8_q(p),
-          has_fp8_kv(p)};
+          has_fp8_kv(p),
+          has_fp8_weights(p)};
 }
 
 Waves waves_of(const Task& task, const Config& config) {
@@ -93,6 +94,9 @@ class HopperFamily : public CudaFamily, public FittedDefaults {
   [[nodiscard]] std::optional<std::string> does_not_fit(const Task& task,
                                                         const Config& config) const override {
     const hopper::Plan plan = plan_of(task, config);
+    if (plan.fp8_weights && plan.tile_n % 32 != 0) {
+      return fmt::format("tile_n ({}) must be a multiple of 32 for FP8 weights", plan.tile_n);
+    }
     if (auto reason = too_much_shared(task.device, plan.occupancy, plan.shared_bytes())) {
       return reason;
     }
@@ -110,8 +114,11 @@ class HopperFamily : public CudaFamily, public FittedDefaults {
     Config definitions = config;
     definitions.erase("splits");
     const hopper::Plan plan = plan_of(task, config);
-    definitions.insert(
-        {{"box_keys", plan.box_keys}, {"packed_heads", plan.packed_heads}, {"gathers", 0}});
+    definitions.insert({{"box_keys", plan.box_keys},
+                        {"packed_heads", plan.packed_heads},
+                        {"gathers", 0},
+                        {"fp8_weights", plan.fp8_weights},
+                        {"shares_tiles", 0}});
     definitions["splits_keys"] = waves_of(task, config).split_jobs > 0;
     return make_program(task, definitions);
   }

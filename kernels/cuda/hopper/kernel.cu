@@ -29,7 +29,7 @@ FMHA_KERNEL(plan().threads(), plan().occupancy) attention(FMHA_PARAMS Params par
     if constexpr (plan().hands_over_registers()) {
       ptx::shrink_registers<plan().producer_registers()>();
     }
-    if (fp8_kv && warp > 0) return widen_tiles(params, warp - 1, ptx::thread_index() % 32);
+    if (fp8_kv && warp > 0) return relay_tiles(params, warp - 1, ptx::thread_index() % 32);
     if (warp == 0 && ptx::elect_one()) produce(params);
   } else {
     if constexpr (plan().hands_over_registers()) {

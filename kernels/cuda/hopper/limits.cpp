@@ -8,7 +8,7 @@ namespace {
 /// A consumer's live arrays, and what addresses, counters and the softmax take beside them.
 int registers_needed(const Problem& problem, const hopper::Plan& plan, bool q_registers) {
   const int scores = plan.tile_n / 2;
-  const int weights = plan.tile_n / 4;
+  const int weights = plan.tile_n / (plan.fp8_weights ? 8 : 4);
   const int queries = q_registers ? round_up(plan.qk_words(), 16) / 4 : 0;
   return scores + weights + plan.slice_features() / 2 + queries + 28 +
          registers_for_features(problem);
@@ -20,6 +20,12 @@ int registers_at_launch(const hopper::Plan& plan) {
 }
 
 }  // namespace
+
+bool has_fp8_weights(const Problem& p) {
+  const std::int64_t keys = std::min(keys_in_use(p), p.window.value_or(p.seqlen_k));
+  return has_fp8_q(p) && p.head_dim_v > 64 && p.head_dim_v <= 128 && p.seqlen_q >= 128 &&
+         keys >= 2048;
+}
 
 std::int64_t default_tile_n(const Problem& p) {
   // The widest heads leave room for three stages only if those are short.

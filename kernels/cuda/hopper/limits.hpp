@@ -9,6 +9,10 @@
 
 namespace fmha {
 
+/// Whether cuda/hopper multiplies V in FP8. With other heads, short sequences or few queries,
+/// 16-bit weights are as fast or faster, and more exact.
+[[nodiscard]] bool has_fp8_weights(const Problem& problem);
+
 [[nodiscard]] std::int64_t default_tile_n(const Problem& problem);
 
 [[nodiscard]] std::optional<std::string> too_many_registers(const Problem& problem,

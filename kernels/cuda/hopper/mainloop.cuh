@@ -3,6 +3,7 @@
 
 #include "hopper/edges.cuh"
 #include "hopper/gamble.cuh"
+#include "hopper/subtotal.cuh"
 #include "hopper/turns.cuh"
 
 namespace hopper {
@@ -24,21 +25,27 @@ class Mainloop {
     skip_first_steps(first);
     first_step(queries, softmax, weights, {strip, tile.key_at(first)});
     if (first > 0) skip_slot();
-    if (!gathers && paged && windowed && first == 0) clear_values_before_window(tile);
+    if (clears_values && paged && windowed && first == 0) clear_values_before_window(tile);
+    Subtotal subtotal(warp_, lane_, first);
     for (int key_tile = first + 1; key_tile < end;) {
       // Settling is rare, so it stays outside the inner loop: to jump over it would cost 1%. With &
       // in place of &&, that loop ends in a single branch.
       Scores scores;
+      const int stop = fp8_weights ? lesser(end, subtotal.due()) : end;
       do {
         step(queries, softmax, scores, weights, output, {strip, tile.key_at(key_tile)});
-      } while ((++key_tile < end) & gamble_.is_taken() & !gamble_.is_raised());
+      } while ((++key_tile < stop) & gamble_.is_taken() & !gamble_.is_raised());
       if (!gamble_.is_taken() || gamble_.is_raised()) {
         gamble_.settle(softmax, scores, weights, output);
+      }
+      if (fp8_weights && key_tile == subtotal.due() && key_tile < end) {
+        subtotal.take(output, softmax.offsets());
       }
     }
     queries.after_last_scores(lane_);
     const int keys_left = tile.sequence.keys_in_use().end - tile.key_at(end - 1);
     last_step(weights, output, keys_left, tile.key_tiles - end);
+    if constexpr (fp8_weights) subtotal.add_to(output, softmax.offsets());
   }
 
   /// In place of attend(), for a warpgroup that has none of the tile's rows.
@@ -55,7 +62,13 @@ class Mainloop {
   /// Keeps earlier tiles' scores from deciding how the next is rounded.
   FMHA_DEVICE void forget_scores() { gamble_ = {}; }
 
+  /// For a job that goes round this loop, and takes the tiles itself.
+  FMHA_DEVICE KvRing& ring() { return ring_; }
+
  private:
+  /// Otherwise the producer or the relay makes zeros of the values that no query sees.
+  static constexpr bool clears_values = !gathers && !fp8_weights;
+
   /// Lets pass the tiles of keys that lie before the window of every row.
   FMHA_DEVICE void skip_first_steps(int count) {
     FMHA_KEEP_LOOP
@@ -77,8 +90,9 @@ class Mainloop {
     finish<0>(scores, k);
     queries.after_first_scores(lane_);
     adjust(scores, patch, rules_, lane_);
-    softmax.raise(scores);
-    if (!softmax.try_update(scores, weights)) softmax.update(scores, weights);
+    softmax.raise<fp8_weights>(scores);
+    if (!softmax.try_update(scores, weights, true)) softmax.update(scores, weights);
+    gamble_.start_job();
   }
 
   /// Copies from pages start at a whole box, which may be before the first key in use.
@@ -115,7 +129,7 @@ class Mainloop {
     if (unused > 0) skip_slot();
     const Slot v = ring_.take();
     // Otherwise the tensor map ends with the last key in use, and TMA has brought zeros.
-    if (!gathers && (ragged_q || ragged_k || paged) && keys_left < tile_n) {
+    if (clears_values && (ragged_q || ragged_k || paged) && keys_left < tile_n) {
       clear_values(v, {greater(keys_left, 0), tile_n}, warp_, lane_);
     }
     pin(weights);
@@ -150,7 +164,8 @@ class Mainloop {
   const Rules& rules_;
   int warp_;
   int lane_;
-  Turns<consumers> turns_;
+  /// With FP8 weights the softmax takes longer than the products, so turns would only delay it.
+  Turns<fp8_weights ? 1 : consumers> turns_;
   KvRing ring_ = kv_ring();
   Gamble gamble_;
 };

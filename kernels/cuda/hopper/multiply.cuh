@@ -58,12 +58,20 @@ class OwnRows {
   /// The dot product of each row with each row of another tile.
   template <int N>
   FMHA_DEVICE void start_product(float (&dots)[N], u32 other) {
+    start_part<0, Features, false>(dots, other);
+  }
+
+  /// The same over the features from `First` up to `End`, which are all that the other tile has.
+  template <int First, int End, bool Accumulate, int N>
+  FMHA_DEVICE void start_part(float (&dots)[N], u32 other) {
     // Behind a shuffle, the compiler cannot hold a wide row's many descriptors through the loop.
     const u32 rows = !InRegisters && steps > 8 ? ptx::warp_uniform(first_) : first_;
     ptx::wgmma_fence();
-    multiply<false>(dots, rows, other, 0);
+    multiply<Accumulate>(dots, rows, First / 16, feature_step<2 * N>(other, 0));
     FMHA_UNROLL
-    for (int step = 1; step < steps; ++step) multiply<true>(dots, rows, other, step);
+    for (int step = 1; 16 * step < End - First; ++step) {
+      multiply<true>(dots, rows, First / 16 + step, feature_step<2 * N>(other, step));
+    }
     ptx::wgmma_commit();
   }
 
@@ -71,8 +79,7 @@ class OwnRows {
   static constexpr int steps = round_up(Features, 16) / 16;
 
   template <bool Accumulate, int N>
-  FMHA_DEVICE void multiply(float (&dots)[N], u32 rows, u32 other, int step) {
-    const u64 columns = feature_step<2 * N>(other, step);
+  FMHA_DEVICE void multiply(float (&dots)[N], u32 rows, int step, u64 columns) {
     if constexpr (Fp8 && InRegisters) {
       ptx::wgmma_fp8<Accumulate>(dots, fragments_[step], columns);
     } else if constexpr (Fp8) {
@@ -95,6 +102,25 @@ FMHA_DEVICE void start_weighted_sum(float (&sums)[N], u32 (&weights)[Steps][4], 
   FMHA_UNROLL
   for (int step = 0; step < Steps; ++step) {
     ptx::wgmma<true, true>(sums, weights[step], row_step<16 * Steps>(tile, step));
+  }
+  ptx::wgmma_commit();
+}
+
+/// Keys 32 · step to 32 · step + 31 of a tile, as transpose.cuh leaves it.
+FMHA_DEVICE u64 key_step(u32 tile, int step) {
+  constexpr u32 group_stride = key_group_keys * panel_row_bytes >> 4;
+  constexpr u32 eight_features_stride = 8 * key_group_keys >> 4;
+  const u32 low = ((tile & 0x3ffff) >> 4) + (group_stride << 16) + 2 * step * group_stride;
+  return u64{eight_features_stride} << 32 | low;
+}
+
+/// The same in FP8, on a transposed tile.
+template <int N, int Steps>
+FMHA_DEVICE void start_weighted_fp8_sum(float (&sums)[N], u32 (&weights)[Steps][4], u32 tile) {
+  ptx::wgmma_fence();
+  FMHA_UNROLL
+  for (int step = 0; step < Steps; ++step) {
+    ptx::wgmma_fp8<true>(sums, weights[step], key_step(tile, step));
   }
   ptx::wgmma_commit();
 }

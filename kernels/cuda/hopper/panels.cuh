@@ -17,8 +17,7 @@ FMHA_DEVICE u32 swizzled(u32 panel, int row, int chunk) {
 template <int Rows, int Features>
 FMHA_DEVICE void load_tile(u32 tile, const TensorMap& map, Corner at, u32 barrier) {
   FMHA_UNROLL
-  for (int panel = 0; panel < panels_for(Features); ++panel) {
-    at.feature = panel * panel_features;
+  for (int panel = 0; panel < panels_for(Features); ++panel, at.feature += panel_features) {
     ptx::tma_load(tile + panel * Rows * panel_row_bytes, map, at, barrier);
   }
 }

@@ -49,6 +49,8 @@ struct Plan {
       false;  ///< Whether the producer works out each row's address, which takes registers.
   bool fp8_q = false;
   bool fp8_kv = false;
+  bool fp8_weights = false;   ///< Whether the product with V is in FP8 too.
+  bool shares_tiles = false;  ///< Whether one tile of a wide head serves as K and V.
 
   FMHA_DEVICE constexpr int consumers() const { return tile_m / warpgroup_rows; }
 
@@ -57,9 +59,9 @@ struct Plan {
   FMHA_DEVICE constexpr int slices() const { return is_wide() ? 2 : 1; }
   FMHA_DEVICE constexpr int slice_features() const { return round_up(head_dim_v, 16) / slices(); }
 
-  /// A producer that gathers has no idle warps to widen FP8, so that takes one more warpgroup.
+  /// A producer that gathers has no idle warps to relay FP8, so that takes one more warpgroup.
   FMHA_DEVICE constexpr int producer_groups() const { return gathers && fp8_kv ? 2 : 1; }
-  FMHA_DEVICE constexpr int widening_warps() const { return gathers ? 4 : 3; }
+  FMHA_DEVICE constexpr int relay_warps() const { return gathers ? 4 : 3; }
   FMHA_DEVICE constexpr int consumer_groups() const { return consumers() * slices(); }
   FMHA_DEVICE constexpr int threads() const {
     return (producer_groups() + consumer_groups()) * warpgroup_threads;
@@ -76,11 +78,24 @@ struct Plan {
   FMHA_DEVICE constexpr int q_bytes() const {
     return warpgroup_rows * panels_for(qk_words()) * panel_row_bytes;
   }
-  FMHA_DEVICE constexpr int stage_bytes() const {
-    return tile_n * panels_for(greater(qk_words(), head_dim_v)) * panel_row_bytes;
+  /// Whether a job of one strip is split among the warps. See serving/warp_split.cuh.
+  FMHA_DEVICE constexpr bool splits_among_warps() const {
+    return gathers && fp8_kv && greater(head_dim, head_dim_v) <= panel_row_bytes;
   }
-  /// A wider output leaves in several turns, which leaves room for more stages.
-  FMHA_DEVICE constexpr int staged_panels() const { return lesser(panels_for(head_dim_v), 2); }
+  FMHA_DEVICE constexpr int stage_bytes() const {
+    const int words = greater(qk_words(), fp8_weights ? head_dim_v / 2 : head_dim_v);
+    return tile_n * (splits_among_warps() ? 2 : panels_for(words)) * panel_row_bytes;
+  }
+  /// A shared tile takes two slots of the ring. See wide/mainloop.cuh.
+  FMHA_DEVICE constexpr int slots() const { return shares_tiles ? 2 * stages : stages; }
+  FMHA_DEVICE constexpr int second_slot_offset() const {
+    return shares_tiles ? tile_n * panels_for(head_dim - slice_features()) * panel_row_bytes : 0;
+  }
+  /// A wider output leaves in several turns, which leaves room for more stages. With FP8 weights
+  /// the same place holds a Subtotal, in fp32.
+  FMHA_DEVICE constexpr int staged_panels() const {
+    return fp8_weights ? 2 * panels_for(head_dim_v) : lesser(panels_for(head_dim_v), 2);
+  }
   FMHA_DEVICE constexpr int o_offset() const { return consumers() * q_bytes(); }
   /// A wide head stages no output. In its place is a warp's weights and factors for its partner.
   FMHA_DEVICE constexpr int message_bytes() const { return 32 * (tile_n + 8); }
@@ -91,9 +106,9 @@ struct Plan {
   FMHA_DEVICE constexpr int barriers_offset() const {
     return stages_offset() + stages * stage_bytes();
   }
-  /// The stages' barriers are followed by those of each consumer's Q, and of each message.
+  /// The slots' barriers are followed by those of each consumer's Q, and of each message.
   FMHA_DEVICE constexpr int q_barriers_offset() const {
-    return barriers_offset() + stages * barrier_bytes(fp8_kv);
+    return barriers_offset() + slots() * barrier_bytes(fp8_kv);
   }
   FMHA_DEVICE constexpr int shared_bytes() const {
     return q_barriers_offset() + (consumers() + (is_wide() ? 4 : 0)) * barrier_bytes(false);

@@ -1,8 +1,8 @@
 // The producer: one thread that keeps the copy engine ahead of the consumers.
 #pragma once
 
+#include "hopper/relay.cuh"
 #include "hopper/schedule.cuh"
-#include "hopper/widener.cuh"
 
 namespace hopper {
 
@@ -47,10 +47,11 @@ FMHA_DEVICE void produce(const Params& params) {
 }
 
 /// For the producer warpgroup's other warps.
-FMHA_DEVICE void widen_tiles(const Params& params, int warp, int lane) {
-  Widener widener(warp, lane);
+FMHA_DEVICE void relay_tiles(const Params& params, int warp, int lane) {
+  Relay relay(warp, lane);
   for (int round = 0; job_in_round(params, round).index < params.jobs; ++round) {
-    widener.widen_job(tile_of(params, job_in_round(params, round)).key_tiles);
+    const Tile tile = tile_of(params, job_in_round(params, round));
+    relay.convert_job(tile.key_tiles, tile.sequence.keys_in_use().counted_from(tile.first_key));
   }
 }
 

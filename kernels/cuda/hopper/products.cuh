@@ -7,7 +7,7 @@
 namespace hopper {
 
 using Scores = float[tile_n / 2];
-using Weights = u32[tile_n / 16][4];
+using Weights = u32[tile_n / (fp8_weights ? 32 : 16)][4];
 using Output = float[plan().slice_features() / 2];
 
 /// A warpgroup's rows of Q, in shared memory or in registers. Hands the slot back as soon as it
@@ -30,8 +30,13 @@ class Queries {
   OwnRows<q_words, warpgroup_rows, q_in_registers, fp8_q> rows_;
 };
 
-FMHA_DEVICE void start_output(Output& output, Weights& weights, Slot v) {
-  start_weighted_sum(output, weights, v.data);
+template <int Steps>
+FMHA_DEVICE void start_output(Output& output, u32 (&weights)[Steps][4], Slot v) {
+  if constexpr (32 * Steps == tile_n) {
+    start_weighted_fp8_sum(output, weights, v.data);
+  } else {
+    start_weighted_sum(output, weights, v.data);
+  }
 }
 
 }  // namespace hopper

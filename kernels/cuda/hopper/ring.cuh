@@ -17,8 +17,9 @@ struct Slot {
 };
 
 /// One side's position in a ring of `Slots` buffers. With `Relays`, so many warps work on each full
-/// slot before the consumers get it.
-template <int Slots, int SlotBytes, int Relays = 0>
+/// slot before the consumers get it. With a `Cut`, each buffer is two slots, the second so many
+/// bytes in.
+template <int Slots, int SlotBytes, int Relays = 0, int Cut = 0>
 class Ring {
  public:
   /// Stands where it would after `uses` slots.
@@ -70,7 +71,8 @@ class Ring {
 
  private:
   FMHA_DEVICE Slot slot(int index) const {
-    return {data_ + index * SlotBytes, barriers_ + index * barrier_bytes(Relays > 0)};
+    const int offset = Cut > 0 ? index / 2 * SlotBytes + index % 2 * Cut : index * SlotBytes;
+    return {data_ + offset, barriers_ + index * barrier_bytes(Relays > 0)};
   }
 
   FMHA_DEVICE Slot advance() {

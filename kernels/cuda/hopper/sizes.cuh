@@ -12,6 +12,9 @@ constexpr int warpgroup_threads = 128;
 constexpr int warpgroup_rows = 64;
 constexpr int warp_rows = 16;
 
+/// The keys that lie side by side in a transposed FP8 tile of V.
+constexpr int key_group_keys = 16;
+
 /// A slot of a ring has a "full" and an "empty" barrier of 8 bytes, and a third if it is relayed.
 FMHA_DEVICE constexpr int barrier_bytes(bool is_relayed) { return is_relayed ? 32 : 16; }
 

@@ -22,6 +22,11 @@ FMHA_DEVICE void grow_registers() {
   asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(Registers));
 }
 
+/// Programmatic dependent launch. Once a thread of each block has said so, the next kernel may
+/// start early. It must then wait for this one to end before it reads what this one writes.
+FMHA_DEVICE void let_next_kernel_start() { asm volatile("griddepcontrol.launch_dependents;"); }
+FMHA_DEVICE void wait_for_previous_kernel() { asm volatile("griddepcontrol.wait;" ::: "memory"); }
+
 FMHA_DEVICE void mbarrier_init(u32 barrier, int arrivals) {
   asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
 }

@@ -50,6 +50,11 @@ FMHA_DEVICE void load_input(u32 (&to)[4], const char* address) {
                : "l"(address));
 }
 
+/// Brings a word's sector into L2.
+FMHA_DEVICE void prefetch(const int* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
 FMHA_DEVICE void store_global(float* address, float value) {
   asm volatile("st.global.f32 [%0], %1;" ::"l"(address), "f"(value) : "memory");
 }
@@ -116,6 +121,9 @@ FMHA_DEVICE u32 take_ordered_ticket(u32* counter, u32 last) {
                : "memory");
   return ticket;
 }
+
+/// Waits until the whole GPU can see what this thread has written.
+FMHA_DEVICE void fence_global() { asm volatile("fence.sc.gpu;" ::: "memory"); }
 
 /// Adds one. Whoever reads the sum by load_acquire() can then read what was written before.
 FMHA_DEVICE void count_release(u32* counter) {

@@ -73,7 +73,7 @@ FMHA_DEVICE u32 pack(float low, float high) {
   return pair;
 }
 
-/// The same for the output. With FP8 queries that is bf16, while products are in fp16.
+/// The same for the output. With FP8 queries that is bf16, while widened products are in fp16.
 FMHA_DEVICE u32 pack_output(float low, float high) {
 #if FP8_Q
   u32 pair;
@@ -82,6 +82,16 @@ FMHA_DEVICE u32 pack_output(float low, float high) {
 #else
   return pack(low, high);
 #endif
+}
+
+/// Four numbers rounded to FP8, the first at the lowest address. From sm_89 on.
+FMHA_DEVICE u32 pack_fp8(const float (&four)[4]) {
+  u32 word;
+  asm("{ .reg .b16 low, high; cvt.rn.satfinite.e4m3x2.f32 low, %2, %1;"
+      "cvt.rn.satfinite.e4m3x2.f32 high, %4, %3; mov.b32 %0, {low, high}; }"
+      : "=r"(word)
+      : "f"(four[0]), "f"(four[1]), "f"(four[2]), "f"(four[3]));
+  return word;
 }
 
 /// The products of two pairs, with subnormal numbers kept.
@@ -101,6 +111,13 @@ template <int Picks>
 FMHA_DEVICE u32 pick_bytes(u32 word) {
   u32 picked;
   asm("prmt.b32 %0, %1, 0, %2;" : "=r"(picked) : "r"(word), "n"(Picks));
+  return picked;
+}
+
+/// The same for two words, whose bytes are 0 to 3 and 4 to 7.
+FMHA_DEVICE u32 pick_bytes(u32 low, u32 high, u32 picks) {
+  u32 picked;
+  asm("prmt.b32 %0, %1, %2, %3;" : "=r"(picked) : "r"(low), "r"(high), "r"(picks));
   return picked;
 }
 

@@ -8,8 +8,7 @@ namespace serving {
 FMHA_DEVICE void set_up(const Params& params, int warp) {
   if (warp == 0 && ptx::elect_one()) {
     kv_ring().initialize(plan().consumer_warps());
-    job_ring().initialize(loaders + (fp8_kv ? plan().widening_warps() : 0) +
-                          plan().consumer_warps());
+    job_ring().initialize(loaders + (fp8_kv ? plan().relay_warps() : 0) + plan().consumer_warps());
     FMHA_UNROLL
     for (int consumer = 0; consumer < consumers; ++consumer) q_ring(consumer, 0).initialize(4);
     ptx::fence_mbarrier_init();
@@ -31,7 +30,7 @@ FMHA_DEVICE void run_block(const Params& params) {
     if constexpr (plan().hands_over_registers()) {
       ptx::shrink_registers<plan().producer_registers()>();
     }
-    if (fp8_kv && warp >= 4) return widen_jobs(warp - 4, lane);
+    if (fp8_kv && warp >= 4) return relay_jobs(params, warp - 4, lane);
     if (loaders < 3 && warp > loaders) return;
     warp == 0 ? schedule_jobs(params, lane) : Loader(params, warp - 1, lane).run();
   } else {

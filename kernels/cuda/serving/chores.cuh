@@ -16,6 +16,16 @@ FMHA_DEVICE void fetch_lengths(const Params& params, int warp, int lane) {
   }
 }
 
+/// Brings the page table into the cache while the first jobs are worked out. Each thread of the
+/// grid asks for one sector, which is enough for all but the largest tables.
+FMHA_DEVICE void fetch_page_table(const Params& params, int warp, int lane) {
+  const Rules& rules = params.operands.rules;
+  const int sectors = (rules.page_size.quotient(rules.seqlen_k - 1) + 8) / 8;
+  const int own = (32 * warp + lane) * params.blocks + ptx::block_index();
+  if (own / sectors >= params.batch) return;
+  ptx::prefetch(rules.page_table + own / sectors * rules.page_table_stride + own % sectors * 8);
+}
+
 /// No job covers the padding of a padded batch, whose output is zeros.
 FMHA_DEVICE void clear_padding(const Params& params, int warp, int lane) {
   if constexpr (!ragged_q || packs_sequences) return;

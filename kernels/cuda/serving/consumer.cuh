@@ -5,6 +5,7 @@
 #include "hopper/mainloop.cuh"
 #include "serving/chores.cuh"
 #include "serving/merge.cuh"
+#include "serving/warp_split.cuh"
 
 namespace serving {
 
@@ -26,7 +27,9 @@ class Consumer {
       const Job job = Job::read(slot);
       if (job.key_tiles == 0) break;
       const Tile tile = job.tile(rules_);
-      if (ptx::warp_uniform(job.rows_from(tile, warp_ / 4 * warpgroup_rows)) > 0) {
+      if (plan().splits_among_warps() && ptx::warp_uniform(job.is_split_among_warps(rules_))) {
+        split_among_warps(job, round);
+      } else if (ptx::warp_uniform(job.rows_from(tile, warp_ / 4 * warpgroup_rows)) > 0) {
         Softmax softmax(tile.sequence.scale_log2(tile.head));
         Output output = {};
         if constexpr (deterministic) mainloop_.forget_scores();
@@ -42,6 +45,13 @@ class Consumer {
   }
 
  private:
+  FMHA_DEVICE void split_among_warps(const Job& job, int round) {
+    if constexpr (plan().splits_among_warps()) {
+      WarpSplit<plan().consumer_warps()>(params_, job, ptx::warp_uniform(warp_), fresh_lane())
+          .run(mainloop_.ring(), round);
+    }
+  }
+
   FMHA_DEVICE void finish(const Job& job, const Softmax& softmax, const Output& output) const {
     const int warp = ptx::warp_uniform(warp_);
     const int lane = fresh_lane();

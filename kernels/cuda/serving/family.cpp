@@ -63,7 +63,8 @@ hopper::Plan plan_of(const Task& task, const Config& config) {
           .packed_heads = static_cast<int>(p.heads / p.kv_heads),
           .gathers = true,
           .fp8_q = has_fp8_q(p),
-          .fp8_kv = has_fp8_kv(p)};
+          .fp8_kv = has_fp8_kv(p),
+          .shares_tiles = is_wide(p) && p.shared_kv};
 }
 
 /// For `deterministic`, so they depend on no size of the batch.
@@ -81,6 +82,10 @@ std::vector<Preference> preferences_for(const Problem& p) {
   }
   Preference rows{"tile_m", {192, 128, 64}};
   Preference stages{"stages", {8, 7, 6, 5, 4, 3}};
+  if (has_fp8_kv(p) && width_of(p) <= 128) {
+    // Decoding too gains from a second consumer, as all their warps share a tile's keys.
+    return {{"tile_m", {128, 64}}, {"tile_n", {128, 64}}, stages, {"q_registers", {1, 0}}};
+  }
   if (has_fp8_kv(p)) {
     rows.values = {128, 64};
     // An FP8 tile fills half of its stage, so it takes more stages to keep memory as busy.
@@ -169,7 +174,8 @@ class ServingFamily : public CudaFamily, public FittedDefaults {
                         {"packed_heads", plan.packed_heads},
                         {"splits_keys", 1},
                         {"gathers", 1},
-                        {"shares_tiles", plan.is_wide() && task.problem.shared_kv},
+                        {"fp8_weights", 0},
+                        {"shares_tiles", plan.shares_tiles},
                         {"deterministic", task.problem.deterministic}});
     return make_program(task, definitions, plan.is_wide() ? "wide" : "serving");
   }

@@ -14,7 +14,7 @@ constexpr bool uses_tma = TMA;
 constexpr bool is_wide = plan().is_wide();
 
 /// Whether one tile serves as K and V. Otherwise a V that is a view of K is loaded on its own.
-constexpr bool shares_tiles = SHARES_TILES;
+constexpr bool shares_tiles = plan().shares_tiles;
 
 /// A loader must not be two laps ahead of the consumers.
 constexpr int loaders = lesser(3, plan().stages);
@@ -22,6 +22,10 @@ constexpr int loaders = lesser(3, plan().stages);
 /// A loader comes to this barrier as it nears the end of a job, and the scheduler then takes the
 /// next. To take it sooner would keep it from a block that is free first.
 constexpr int request_barrier = 15;
+
+/// The consumer warps that split a job meet at this barrier. Its tile of V follows that of K.
+constexpr int exchange_barrier = 14;
+constexpr int paired_values_offset = tile_n * panel_row_bytes;
 
 /// Behind a shuffle, the compiler cannot work out a lane's addresses once for all jobs, and hold
 /// them in registers that the work between needs.
@@ -58,6 +62,12 @@ struct Job {
   /// The sequence's rows from this row of the tile on.
   FMHA_DEVICE int rows_from(const Tile& tile, int row) const {
     return tile.sequence.queries() * packed_heads - first_row - row;
+  }
+
+  /// See warp_split.cuh.
+  FMHA_DEVICE bool is_split_among_warps(const Rules& rules) const {
+    return plan().splits_among_warps() &&
+           Sequence(rules, batch, 0).queries() * packed_heads <= warp_rows;
   }
 
   FMHA_DEVICE void write(Slot slot) const {

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "common/host.hpp"
+#include "device/cuda/discovery.hpp"
 #include "device/cuda/function.hpp"
 #include "device/cuda/tensor_map_cache.hpp"
 #include "serving/plan.cuh"
@@ -54,7 +55,13 @@ class ServingKernel : public Kernel {
                .grain = static_cast<float>(grain),
                .record_count = static_cast<int>(records)};
     workspace_bytes_ = serving::records_offset + records * serving::record_bytes(plan.head_dim_v);
-    if (plan.is_wide()) merge_.emplace(image, "merge");
+    if (plan.is_wide()) {
+      merge_.emplace(image, "merge");
+      // Earlier drivers cannot capture an early start in a graph.
+      merge_grid_ = {.blocks = grid_.blocks * serving::merge_occupancy,
+                     .threads = serving::merge_threads,
+                     .starts_early = cuda::offered_release() >= cuda::Release{12, 3}};
+    }
     if (!uses_tma) return;
     const std::vector<TensorSpec> specs = tensors_of(p);
     maps_ = {{specs[tensor_k], {.positions = plan.box_keys, .in_words = true}},
@@ -74,10 +81,7 @@ class ServingKernel : public Kernel {
     params_.counters = static_cast<serving::Counters*>(arguments.workspace);
     params_.records = static_cast<char*>(arguments.workspace) + serving::records_offset;
     function_.launch(grid_, arguments.stream, params_);
-    if (merge_) {
-      merge_->launch({grid_.blocks * serving::merge_occupancy, serving::merge_threads},
-                     arguments.stream, params_);
-    }
+    if (merge_) merge_->launch(merge_grid_, arguments.stream, params_);
   }
 
   [[nodiscard]] std::int64_t workspace_bytes() const override { return workspace_bytes_; }
@@ -89,6 +93,7 @@ class ServingKernel : public Kernel {
   std::optional<cuda::Function> merge_;
   Binder binder_;
   cuda::Grid grid_;
+  cuda::Grid merge_grid_;
   std::vector<cuda::TensorMapCache> maps_;  ///< Of K and V, or none.
   serving::Params params_{};
   std::int64_t workspace_bytes_ = 0;

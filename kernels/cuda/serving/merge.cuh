@@ -2,11 +2,12 @@
 //
 // Each warp publishes the rows that it has and takes a ticket, and the last to do so adds them up,
 // always in the same order. No block waits for another. A wide head's records are too large for one
-// block to add up, so a second kernel does that, with a warp for each 128 features of a row.
+// block to add up, so a second kernel does that.
 #pragma once
 
 #include "hopper/products.cuh"
 #include "serving/job.cuh"
+#include "serving/row_sum.cuh"
 
 namespace serving {
 
@@ -23,7 +24,7 @@ class Merge {
         part_bytes_(lesser(strip.sequence.queries() * packed_heads, tile_m) * bytes),
         records_(params.records + (i64{job.record} + warp * warp_rows) * bytes) {}
 
-  /// The first slice's warp has the softmax.
+  /// The last slice's warp has the softmax.
   FMHA_DEVICE void write(const Softmax& softmax, const Output& output, int slice) const {
     const RowPair offsets = softmax.offsets();
     const RowPair totals = softmax.totals();
@@ -37,7 +38,7 @@ class Merge {
         store(record + slice * 4 * plan().slice_features() + 32 * chunk + lane_ % 4 * 8,
               output[4 * chunk + 2 * half], output[4 * chunk + 2 * half + 1]);
       }
-      if (slice == 0 && lane_ % 4 == 0)
+      if (slice == plan().slices() - 1 && lane_ % 4 == 0)
         store(record + softmax_offset, offsets.of[half], totals.of[half]);
     }
   }
@@ -45,31 +46,75 @@ class Merge {
   /// Returns whether every other part has been published before.
   FMHA_DEVICE bool publish(const Softmax& softmax, const Output& output) const {
     write(softmax, output, 0);
-    ptx::sync_warp();
-    u32* const counter = reinterpret_cast<u32*>(records_ + softmax_offset + 8);
-    const int others = parts_ - 1;
-    return ptx::warp_uniform(lane_ == 0 ? ptx::take_ordered_ticket(counter, others) : 0) == others;
+    return is_last(0);
   }
 
-  /// Eight lanes take a row.
+  /// Eight lanes take a row, each every eighth run of four features.
   FMHA_DEVICE void collect(const Strided& o) const {
+    constexpr int pieces = round_up(head_dim_v, 32) / 32;
+    constexpr int parts_at_once = pieces > 4 ? 2 : 4;
     ptx::sync_warp();
     FMHA_KEEP_LOOP
-    for (int row = lane_ / 8; row < rows_; row += 4) collect(o, row, lane_ % 8);
+    for (int row = lane_ / 8; row < rows_; row += 4) {
+      finish(o, row, lane_ % 8, sum_of_parts<pieces, parts_at_once>(row, lane_ % 8));
+    }
   }
 
-  /// A lane takes the row's four features of this `index`, and with a narrow head every eighth on.
-  FMHA_DEVICE void collect(const Strided& o, int row, int index) const {
-    Sum sum;
+  /// All of the above for one row of up to 128 features, of which each lane has four.
+  FMHA_DEVICE void finish_part(const Strided& o, int row, RowSum<1> sum) const {
+    if (parts_ > 1) {
+      char* const record = records_ + part_ * part_bytes_ + row * bytes;
+      const float(&four)[4] = sum.features[0];
+      const u32 words[4] = {ptx::to_bits(four[0]), ptx::to_bits(four[1]), ptx::to_bits(four[2]),
+                            ptx::to_bits(four[3])};
+      if (4 * lane_ < head_dim_v) ptx::store_global(record + 16 * lane_, words);
+      if (lane_ == 0) store(record + softmax_offset, sum.offset, sum.total);
+      if (!is_last(row)) return;
+      ptx::sync_warp();
+      sum = sum_of_parts<1, 8>(row, lesser(lane_, head_dim_v / 4 - 1));
+    }
+    if (4 * lane_ < head_dim_v) finish(o, row, lane_, sum);
+  }
+
+  /// Of every `step`-th part from `first` on, with the loads of `AtOnce` under way together. A lane
+  /// takes the row's four features of this `index`, and for each further piece those 32 later.
+  template <int Pieces, int AtOnce>
+  FMHA_DEVICE RowSum<Pieces> sum_of_parts(int row, int index, int first = 0, int step = 1) const {
+    RowSum<Pieces> sum;
     FMHA_KEEP_LOOP
-    for (int first = 0; first < parts_; first += parts_at_once) add(sum, row, index, first);
+    for (; first < parts_; first += AtOnce * step) {
+      u32 features[AtOnce][Pieces][4] = {};
+      u32 softmax[AtOnce][2] = {};
+      FMHA_UNROLL
+      for (int i = 0; i < AtOnce; ++i) {
+        if (first + i * step >= parts_) continue;
+        const char* const record = records_ + (first + i * step) * part_bytes_ + row * bytes;
+        ptx::load_relaxed(softmax[i], record + softmax_offset);
+        FMHA_UNROLL
+        for (int piece = 0; piece < Pieces; ++piece) {
+          if (has(piece, index))
+            ptx::load_relaxed(features[i][piece], record + 128 * piece + index * 16);
+        }
+      }
+      FMHA_UNROLL
+      for (int i = 0; i < AtOnce; ++i) {
+        sum.add(first + i * step < parts_ ? ptx::from_bits(softmax[i][0]) : no_offset,
+                ptx::from_bits(softmax[i][1]), features[i]);
+      }
+    }
+    return sum;
+  }
+
+  /// Writes a lane's features of the row's sum over all keys.
+  template <int Pieces>
+  FMHA_DEVICE void finish(const Strided& o, int row, int index, const RowSum<Pieces>& sum) const {
     const int head = strip_.head_of(row);
     const int position = strip_.position_of(row);
     const float scale =
         strip_.sequence.finish_row(head, position, sum.offset, sum.total, index == 0);
     char* const to = o.row(strip_.sequence.query_batch(), head, position) + index * 8;
     FMHA_UNROLL
-    for (int piece = 0; piece < pieces; ++piece) {
+    for (int piece = 0; piece < Pieces; ++piece) {
       const float(&four)[4] = sum.features[piece];
       const u32 words[2] = {ptx::pack_output(four[0] * scale, four[1] * scale),
                             ptx::pack_output(four[2] * scale, four[3] * scale)};
@@ -80,49 +125,17 @@ class Merge {
  private:
   static constexpr int bytes = record_bytes(head_dim_v);
   static constexpr int softmax_offset = 4 * head_dim_v;
-  /// A lane's runs of four features, 32 apart.
-  static constexpr int pieces = is_wide ? 1 : round_up(head_dim_v, 32) / 32;
-  /// Their loads are all under way together.
-  static constexpr int parts_at_once = is_wide ? 16 : pieces > 4 ? 2 : 4;
-
-  struct Sum {
-    float features[pieces][4] = {};
-    float offset = no_offset;
-    float total = 0.0F;
-  };
 
   FMHA_DEVICE static bool has(int piece, int index) {
     return 32 * (piece + 1) <= head_dim_v || 32 * piece + index * 4 < head_dim_v;
   }
 
-  FMHA_DEVICE void add(Sum& sum, int row, int index, int first) const {
-    u32 features[parts_at_once][pieces][4] = {};
-    u32 softmax[parts_at_once][2] = {};
-    FMHA_UNROLL
-    for (int i = 0; i < parts_at_once; ++i) {
-      if (first + i >= parts_) continue;
-      const char* const record = records_ + (first + i) * part_bytes_ + row * bytes;
-      ptx::load_relaxed(softmax[i], record + softmax_offset);
-      FMHA_UNROLL
-      for (int piece = 0; piece < pieces; ++piece) {
-        if (has(piece, index))
-          ptx::load_relaxed(features[i][piece], record + 128 * piece + index * 16);
-      }
-    }
-    FMHA_UNROLL
-    for (int i = 0; i < parts_at_once; ++i) {
-      const float offset = first + i < parts_ ? ptx::from_bits(softmax[i][0]) : no_offset;
-      const float raised = fmaxf(sum.offset, offset);
-      const float own = ptx::exp2(sum.offset - raised);
-      const float other = ptx::exp2(offset - raised);
-      sum.offset = raised;
-      sum.total = fmaf(other, ptx::from_bits(softmax[i][1]), own * sum.total);
-      FMHA_UNROLL
-      for (int j = 0; j < 4 * pieces; ++j) {
-        float& feature = sum.features[j / 4][j % 4];
-        feature = fmaf(other, ptx::from_bits(features[i][j / 4][j % 4]), own * feature);
-      }
-    }
+  /// Takes a ticket from the counter in a row's first record.
+  FMHA_DEVICE bool is_last(int row) const {
+    ptx::sync_warp();
+    u32* const counter = reinterpret_cast<u32*>(records_ + row * bytes + softmax_offset + 8);
+    const int others = parts_ - 1;
+    return ptx::warp_uniform(lane_ == 0 ? ptx::take_ordered_ticket(counter, others) : 0) == others;
   }
 
   FMHA_DEVICE static void store(char* address, float first, float second) {

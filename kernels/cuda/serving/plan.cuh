@@ -39,14 +39,21 @@ constexpr int most_fixed_rows = 16;
 constexpr int fixed_part_keys = 2048;
 
 /// Of a block of the kernel that merges a wide head's parts.
-constexpr int merge_threads = 128;
-constexpr int merge_occupancy = 4;
+constexpr int merge_threads = 256;
+constexpr int merge_occupancy = 3;
 
 /// The ring of jobs follows the main loop's shared memory. A slot has two barriers of 8 bytes.
 constexpr int job_slots = 4;
 constexpr int job_bytes = 32;
-FMHA_DEVICE constexpr int shared_bytes(const hopper::Plan& plan) {
+FMHA_DEVICE constexpr int exchange_offset(const hopper::Plan& plan) {
   return plan.shared_bytes() + job_slots * (job_bytes + 16);
+}
+
+/// After that, each warp that splits a job has room for the softmax of eight rows.
+constexpr int exchange_bytes = 8 * 8;
+FMHA_DEVICE constexpr int shared_bytes(const hopper::Plan& plan) {
+  return exchange_offset(plan) +
+         (plan.splits_among_warps() ? plan.consumer_warps() * exchange_bytes : 0);
 }
 
 }  // namespace serving

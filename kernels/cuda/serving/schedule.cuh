@@ -100,7 +100,7 @@ class Survey {
 
  private:
   /// A short tile's time for a step while memory has room to spare, over a tall one's.
-  static constexpr float short_step_time = 0.8F;
+  static constexpr float short_step_time = plan().splits_among_warps() ? 0.45F : 0.8F;
   /// For one strip of rows. A wide head's parts are merged by the whole GPU, and so cost less.
   static constexpr int least_part_keys = is_wide ? 64 : 256;
 

@@ -18,19 +18,20 @@ class SplitList {
     ptx::store_global(entry, words);
   }
 
-  /// For one thread, after all have added theirs.
+  /// For one thread, after all have added theirs. The list is complete before `merge` starts.
   FMHA_DEVICE void close() const {
     ptx::store_global(&params_.counters->listed, ptx::take_ticket(&params_.counters->split, 0));
+    ptx::fence_global();
   }
 
   // For the next kernel.
 
-  FMHA_DEVICE int size() const { return ptx::load_input(&params_.counters->listed); }
+  FMHA_DEVICE int size() const { return ptx::load_acquire(&params_.counters->listed); }
 
   /// With no keys.
   FMHA_DEVICE Job operator[](int index) const {
     u32 words[4];
-    ptx::load_input(words, entry_at(index));
+    ptx::load_relaxed(words, entry_at(index));
     Job job{.batch = static_cast<int>(words[0]),
             .first_row = static_cast<int>(words[1]),
             .parts = static_cast<int>(words[2]),

@@ -17,12 +17,15 @@ class WideConsumer {
         mainloop_(params.operands.rules, warp % 4, lane) {}
 
   FMHA_DEVICE void run() {
+    if constexpr (paged) fetch_page_table(params_, warp_, lane_);
     fetch_lengths(params_, warp_, lane_);
-    warp_ < 4 ? take_jobs<0>() : take_jobs<1>();
+    warp_ < 4 ? take_jobs<leader>() : take_jobs<1 - leader>();
     clear_padding(params_, warp_, lane_);
   }
 
  private:
+  static constexpr int leader = 1;
+
   template <int Slice>
   FMHA_DEVICE void take_jobs() {
     const Rules& rules = params_.operands.rules;
@@ -33,7 +36,7 @@ class WideConsumer {
       if (job.key_tiles == 0) return;
       Softmax softmax(rules.scale_log2);
       Output output = {};
-      if constexpr (Slice == 0) {
+      if constexpr (Slice == leader) {
         mainloop_.lead(job.tile(rules), round, softmax, output);
       } else {
         mainloop_.follow(job.key_tiles, output);
@@ -56,7 +59,7 @@ class WideConsumer {
       return Merge(params_, job, strip, rows, warp, lane).write(softmax, output, Slice);
     }
     RowPair factor;
-    if constexpr (Slice == 0) {
+    if constexpr (Slice == leader) {
       factor = strip.sequence.finish_rows<packed_heads>(softmax, strip.head, strip.position, lane,
                                                         strip.skew);
       mainloop_.mailbox().send(factor);

@@ -3,6 +3,7 @@
 
 #include "serving/block.cuh"
 #include "wide/consumer.cuh"
+#include "wide/split_rows.cuh"
 
 namespace serving {
 
@@ -11,25 +12,8 @@ FMHA_KERNEL(plan().threads(), plan().occupancy) attention(FMHA_PARAMS Params par
   run_block<WideConsumer>(params);
 }
 
-/// A warp takes 128 features of a row.
 FMHA_KERNEL(merge_threads, merge_occupancy) merge(FMHA_PARAMS Params params) {
-  constexpr int warps = merge_threads / 32;
-  constexpr int runs = head_dim_v / 128;
-  const Rules& rules = params.operands.rules;
-  const int lane = ptx::thread_index() % 32;
-  const int most_rows = lesser(rules.seqlen_q * packed_heads, tile_m);
-  const SplitList tiles(params);
-  const int items = tiles.size() * most_rows * runs;
-  FMHA_KEEP_LOOP
-  for (int item = ptx::block_index() + ptx::thread_index() / 32 * ptx::block_count(); item < items;
-       item += warps * ptx::block_count()) {
-    const Job job = tiles[item / runs / most_rows];
-    const int row = item / runs % most_rows;
-    const Tile tile = job.whole_tile(rules);
-    if (job.rows_from(tile, row) <= 0) continue;
-    Merge(params, job, tile.strip(0), tile_m, 0, lane)
-        .collect(params.operands.o, row, item % runs * 32 + lane);
-  }
+  SplitRows(params).merge();
 }
 
 }  // namespace serving

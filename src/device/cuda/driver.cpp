@@ -30,10 +30,12 @@ Error Driver::allow_shared_bytes(Handle function, int bytes) const {
 
 Error Driver::launch(Handle function, const gpu::Geometry& geometry, unsigned shared_bytes,
                      Handle stream, const void* const* parameters) const {
-  const auto& [grid, block, blocks_in_cluster] = geometry;
-  LaunchAttribute cluster{LaunchAttribute::cluster_dimension, {blocks_in_cluster, 1, 1}};
-  const unsigned attributes = blocks_in_cluster > 1 ? 1 : 0;
-  const LaunchConfig config{grid, block, shared_bytes, stream, &cluster, attributes};
+  const auto& [grid, block, cluster, starts_early] = geometry;
+  std::array<LaunchAttribute, 2> attributes{};
+  unsigned count = 0;
+  if (cluster > 1) attributes[count++] = {LaunchAttribute::cluster_dimension, {cluster, 1, 1}};
+  if (starts_early) attributes[count++] = {LaunchAttribute::programmatic_serialization, {1}};
+  const LaunchConfig config{grid, block, shared_bytes, stream, attributes.data(), count};
   return launch_kernel(&config, function, parameters, nullptr);
 }
 

@@ -26,6 +26,7 @@ enum class DeviceAttribute : int {
 
 struct LaunchAttribute {
   static constexpr int cluster_dimension = 4;
+  static constexpr int programmatic_serialization = 6;
 
   int id;
   alignas(8) std::array<unsigned, 16> value;

@@ -15,6 +15,7 @@ struct Grid {
   std::int64_t blocks = 1;
   int threads = 1;
   int cluster = 1;
+  bool starts_early = false;
 };
 
 /// A kernel of a compiled program, loaded on the current GPU.
@@ -28,7 +29,8 @@ class Function {
     const std::array<const void*, sizeof...(Parameters)> addresses{&parameters...};
     launch_with({{static_cast<unsigned>(grid.blocks), 1, 1},
                  {static_cast<unsigned>(grid.threads), 1, 1},
-                 static_cast<unsigned>(grid.cluster)},
+                 static_cast<unsigned>(grid.cluster),
+                 grid.starts_early},
                 stream, addresses.data());
   }
 

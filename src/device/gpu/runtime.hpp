@@ -23,6 +23,8 @@ struct Geometry {
   std::array<unsigned, 3> grid{1, 1, 1};   ///< In blocks.
   std::array<unsigned, 3> block{1, 1, 1};  ///< In threads.
   unsigned cluster = 1;                    ///< Blocks along x; CUDA only.
+  /// CUDA's programmatic dependent launch: the kernel itself waits for the one before it.
+  bool starts_early = false;
 };
 
 class Runtime {

@@ -40,7 +40,7 @@ Error Runtime::allow_shared_bytes(Handle /*function*/, int /*bytes*/) const { re
 Error Runtime::launch(Handle function, const gpu::Geometry& geometry, unsigned shared_bytes,
                       Handle stream, const void* const* parameters) const {
   constexpr Error not_supported = 801;
-  const auto& [grid, block, cluster] = geometry;
+  const auto& [grid, block, cluster, starts_early] = geometry;
   if (cluster != 1) return not_supported;
   return launch_kernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
                        shared_bytes, stream, parameters, nullptr);

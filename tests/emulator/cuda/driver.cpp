@@ -177,8 +177,10 @@ Error cuLaunchKernelEx(const fmha::cuda::LaunchConfig* config, Handle handle,
   }
   unsigned cluster = 1;
   for (const auto& [id, value] : std::span(config->attributes, config->attribute_count)) {
+    // A kernel that may start early need not.
+    if (id == fmha::cuda::LaunchAttribute::programmatic_serialization) continue;
     if (id != fmha::cuda::LaunchAttribute::cluster_dimension) {
-      return fail(not_supported, "the only launch attribute emulated is the cluster's size");
+      return fail(not_supported, "that launch attribute is not emulated");
     }
     cluster = value[0];
   }

@@ -64,26 +64,29 @@ void multiply(const MatrixA& a, const MatrixB& b, bool accumulate, SumsOf sums_o
   }
 }
 
-/// A matrix in shared memory as a wgmma descriptor gives it: lines of 128 bytes in groups of eight.
+/// A matrix in shared memory as a wgmma descriptor gives it: lines of 128 bytes in groups of eight,
+/// or with no swizzle, lines of 16 bytes.
 class Described {
  public:
   Described(u64 descriptor, Word word)
       : start_(field(descriptor, 0)),
         leading_bytes_(field(descriptor, 16)),
         stride_bytes_(field(descriptor, 32)),
+        is_swizzled_(descriptor >> 62 == 1),
         word_(word) {
-    constexpr u64 fields = 0x3fff'3fff'3fff;
-    if ((descriptor & ~fields) != u64{1} << 62) {
+    constexpr u64 fields = 0x4000'3fff'3fff'3fff;
+    if ((descriptor & ~fields) != 0) {
       throw Fault(
-          fmt::format("descriptor {:#x}: only the 128-byte swizzle is emulated", descriptor));
+          fmt::format("descriptor {:#x}: the only swizzle emulated is of 128 bytes", descriptor));
     }
   }
 
-  /// Eight elements of a line, from `first` on. After 64, a line goes on in the next panel.
+  /// Eight elements of a line, from `first` on. At its end, a line goes on in the next panel.
   [[nodiscard]] Eight read(int line, int first) const {
-    const u32 address = start_ + line / 8 * stride_bytes_ + line % 8 * 128 +
-                        first / 64 * leading_bytes_ + first % 64 * 2;
-    return widen_chunk(fenced_chunk(swizzle(address)), word_);
+    const int words = is_swizzled_ ? 64 : 8;
+    const u32 address = start_ + line / 8 * stride_bytes_ + line % 8 * 2 * words +
+                        first / words * leading_bytes_ + first % words * 2;
+    return widen_chunk(fenced_chunk(is_swizzled_ ? swizzle(address) : address), word_);
   }
 
  private:
@@ -92,6 +95,7 @@ class Described {
   u32 start_;
   u32 leading_bytes_;
   u32 stride_bytes_;
+  bool is_swizzled_;
   Word word_;
 };
 

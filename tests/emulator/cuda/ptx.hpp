@@ -66,15 +66,20 @@ float log2(float x);
 float reciprocal(float x);
 void load_matrices(u32 (&to)[4], u32 address);
 
-template <int Picks>
-u32 pick_bytes(u32 word) {
+u32 pack_fp8(const float (&four)[4]);
+
+inline u32 pick_bytes(u32 low, u32 high, u32 picks) {
   u32 picked = 0;
   for (int i = 0; i < 4; ++i) {
-    const int pick = Picks >> 4 * i & 15;
-    const u32 byte = (pick & 4) != 0 ? 0 : word >> 8 * (pick & 3) & 0xff;
+    const u32 pick = picks >> 4 * i & 15;
+    const u32 byte = ((pick & 4) != 0 ? high : low) >> 8 * (pick & 3) & 0xff;
     picked |= (pick < 8 ? byte : byte >= 0x80 ? 0xff : 0) << 8 * i;
   }
   return picked;
+}
+template <int Picks>
+u32 pick_bytes(u32 word) {
+  return pick_bytes(word, 0, Picks);
 }
 
 // memory.cuh
@@ -86,6 +91,7 @@ void store_shared(u32 address, u32 word);
 void store_shared(u32 address, u32 first, u32 second);
 u32 take_ticket(u32* counter, u32 last);
 inline u32 take_ordered_ticket(u32* counter, u32 last) { return take_ticket(counter, last); }
+inline void fence_global() {}
 void discard_line(char* address);
 void count_release(u32* counter);
 u32 load_acquire(const u32* counter);
@@ -104,6 +110,7 @@ Word load_input(const Word* address) {
   host::load_global(&word, address, 1);
   return word;
 }
+inline void prefetch(const int* address) { load_input(address); }
 inline void store_global(u32* address, u32 word) {
   host::store_global(reinterpret_cast<char*>(address), &word, 1);
 }
@@ -137,6 +144,8 @@ void wait_for_copies() {
 // hopper.cuh
 
 bool elect_one();
+inline void let_next_kernel_start() {}
+inline void wait_for_previous_kernel() {}
 void mbarrier_init(u32 barrier, int arrivals);
 inline void fence_mbarrier_init() {}
 void mbarrier_arrive(u32 barrier);

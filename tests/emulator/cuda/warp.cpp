@@ -5,6 +5,7 @@
 #include <cfloat>
 #include <cmath>
 
+#include "ops/fp8_rounding.hpp"
 #include "ops/rounding.hpp"
 #include "tests/emulator/cuda/state.hpp"
 
@@ -136,6 +137,12 @@ bool any_lane(bool condition) {
     for (int lane = 0; lane < warp_lanes; ++lane) any |= lanes[lane];
     for (int lane = 0; lane < warp_lanes; ++lane) lanes[lane] = any;
   });
+}
+
+u32 pack_fp8(const float (&four)[4]) {
+  u32 word = 0;
+  for (int i = 0; i < 4; ++i) word |= u32{fmha::reference::narrow_fp8(four[i])} << 8 * i;
+  return word;
 }
 
 float exp2(float x) { return flush_to_zero(std::exp2(x)); }
