@@ -62,10 +62,11 @@ TEST_P(Shipped, EachFamilyRunsItsWinnerAsItWasMeasured) {
 }
 
 TEST_P(Shipped, EveryShapeOfTheTablesGetsItsOverallWinner) {
-  for (const char* table : {"survey", "ladder", "prefill", "chunked", "models-prefill", "fused"}) {
+  for (const char* table :
+       {"survey", "ladder", "prefill", "chunked", "models-prefill", "fused", "fp8"}) {
     expect_overall_winners(table, CacheMode::warm, LoadMode::burst);
   }
-  for (const char* table : {"decode", "models-decode", "serving"}) {
+  for (const char* table : {"decode", "models-decode", "serving", "serving-fp8", "mla"}) {
     expect_overall_winners(table, CacheMode::cold, LoadMode::burst);
   }
   expect_overall_winners("survey", CacheMode::warm, LoadMode::sustained);
