@@ -133,7 +133,8 @@ def means_table(races: str) -> str:
     def line(race: str) -> list[str]:
         ratios = [shape.ratio for shape in read(race)]
         name, _, kernels = race.partition(":")
-        title = f"`{name}`" + (": `{}` against `{}`".format(*kernels.split(",")) if kernels else "")
+        ours, *peers = (f"`{kernel}`" for kernel in kernels.split(","))
+        title = f"`{name}`" + (f": {ours} against {' and '.join(peers)}" if kernels else "")
         figures = (statistics.geometric_mean(ratios), min(ratios), max(ratios))
         return [title, str(len(ratios)), *(f"{one:.2f}" for one in figures)]
 
