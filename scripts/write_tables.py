@@ -49,7 +49,7 @@ def describe(row: Row) -> str:
 
 def add(name: str, rows: list[Row]) -> None:
     """Keeps each family's best on each shape, from the JSON of fmha-tune or fmha-bench."""
-    compilers = {row["kernel"]: row["compiler"] for row in rows}
+    compilers = {row["kernel"]: row["compiler"] for row in rows if row["compiler"]}
     lines = [
         {"shape": describe(row), "kernel": one["kernel"].removeprefix("user/")}
         | {"baseline": int(one["baseline"]), "status": one["status"]}

@@ -1,4 +1,4 @@
-// --trials, replayed on an exhaustive sweep that a GPU recorded.
+// --trials, replayed on exhaustive sweeps that GPUs recorded.
 
 #include <fmt/core.h>
 #include <gtest/gtest.h>
@@ -19,10 +19,35 @@ namespace {
 /// The points of one shape, each with its time already.
 using Recorded = std::vector<Candidate>;
 
+/// Stands for examples/python/triton_attention.py, whose default is each parameter's first value.
+class TritonExample : public Family {
+ public:
+  TritonExample() : Family({key_lists::sizes}) {}
+
+  std::string name() const override { return "user/triton_attention"; }
+  std::optional<DeviceKind> device_kind() const override { return DeviceKind::cuda; }
+  std::string source_hash() const override { return ""; }
+  std::string compiler() const override { return ""; }
+  std::vector<std::string> parameters() const override {
+    return {"tile_m", "tile_n", "num_warps", "num_stages"};
+  }
+  Config complete(const Task&, Config given) const override {
+    given.insert({{"tile_m", 128}, {"tile_n", 64}, {"num_warps", 4}, {"num_stages", 3}});
+    return given;
+  }
+  std::optional<std::string> beyond_limits(const Task&) const override { return {}; }
+  std::optional<std::string> infeasible(const Task&, const Config&) const override { return {}; }
+  std::unique_ptr<Kernel> load(const Task&, const Config&, std::string_view) const override {
+    return nullptr;
+  }
+};
+
 /// A line is a shape, or one of its points: family, config and median, between tabs.
 std::vector<Recorded> read_sweep(const std::string& file, const DeviceInfo& device) {
   const std::map<std::string_view, std::shared_ptr<const Family>> families{
-      {"cuda/hopper", cuda_family("hopper")}, {"cuda/mma", cuda_family("mma")}};
+      {"cuda/hopper", cuda_family("hopper")},
+      {"cuda/mma", cuda_family("mma")},
+      {"user/triton_attention", std::make_shared<TritonExample>()}};
   std::vector<Recorded> shapes;
   Result row{.device = device.id, .status = Status::ok, .measured_at = utc_now()};
   std::ifstream lines(FMHA_SOURCE_DIR "/results/sweeps/" + file);
@@ -79,14 +104,8 @@ Candidates tried_at_random(SearchState& state, int trials, bool with_default,
   return tried;
 }
 
-TEST(Replay, FifteenPercentOfTheFullSpaceComesWithinTwoPercentAndBeatsChance) {
+void expect_fifteen_percent_to_do(const std::vector<Recorded>& shapes, const DeviceInfo& device) {
   constexpr int draws = 100;
-  const DeviceInfo device = cuda::describe_architecture("sm_90");
-  std::vector<Recorded> shapes = read_sweep("full-survey.tsv", device);
-  // The model's constants were chosen on the others.
-  std::erase_if(shapes,
-                [](const Recorded& one) { return one[0].result.shape.problem.head_dim == 64; });
-  ASSERT_EQ(shapes.size(), 12U);
   Store store = Store::in_memory();
   std::minstd_rand random;
   double model = 0;
@@ -114,6 +133,23 @@ TEST(Replay, FifteenPercentOfTheFullSpaceComesWithinTwoPercentAndBeatsChance) {
              mean(model), std::exp(worst), mean(chance), mean(default_and_chance));
   EXPECT_LT(mean(model), 1.02);
   EXPECT_LT(model, chance);
+}
+
+TEST(Replay, FifteenPercentOfTheFullSpaceComesWithinTwoPercentAndBeatsChance) {
+  const DeviceInfo device = cuda::describe_architecture("sm_90");
+  std::vector<Recorded> shapes = read_sweep("full-survey.tsv", device);
+  // The model's constants were chosen on the others.
+  std::erase_if(shapes,
+                [](const Recorded& one) { return one[0].result.shape.problem.head_dim == 64; });
+  ASSERT_EQ(shapes.size(), 12U);
+  expect_fifteen_percent_to_do(shapes, device);
+}
+
+TEST(Replay, FifteenPercentOfTheTritonExampleComesWithinTwoPercentAndBeatsChance) {
+  const DeviceInfo device = cuda::describe_architecture("sm_90");
+  const std::vector<Recorded> shapes = read_sweep("triton-example.tsv", device);
+  ASSERT_EQ(shapes.size(), 7U);
+  expect_fifteen_percent_to_do(shapes, device);
 }
 
 }  // namespace
