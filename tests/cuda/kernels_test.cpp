@@ -33,6 +33,13 @@ TEST_P(Kernels, AgreeWithTheReferenceOnRandomFp8Shapes) {
   EXPECT_EQ(check_random(random_fp8_attention, cases), cases);
 }
 
+TEST_P(Kernels, AgreeWithTheReferenceOnRandomLongFp8Shapes) {
+  const int cases = !rig_.is_emulated ? 15 : GetParam() == "hopper" ? 5 : 1;
+  const int checked = check_random(random_long_fp8_attention, cases);
+  // On a small GPU, cuda/decode takes no prefill.
+  EXPECT_TRUE(checked == cases || GetParam() == "decode");
+}
+
 TEST_P(Kernels, AgreeWithTheReferenceOnRandomWideHeads) {
   const int cases = rig_.is_emulated ? 3 : 15;
   EXPECT_EQ(check_random(random_wide_attention, cases), GetParam() == "serving" ? cases : 0);

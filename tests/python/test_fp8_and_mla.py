@@ -1,5 +1,10 @@
 """FP8 and absorbed MLA on the CPU, against PyTorch's attention in float64."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
 import torch
 
@@ -159,3 +164,14 @@ def test_mistakes_about_qv_and_new_keys_are_named() -> None:
         flash_attn_func(q, k, k, qv=q)
     with pytest.raises(ValueError, match=r"are torch\.bfloat16, but their cache is torch\.float8"):
         flash_attn_with_kvcache(q, k, k, q, q, cache_seqlens=1)
+
+
+def test_the_table_of_errors_shows_only_the_rounding_of_an_exact_kernels_output() -> None:
+    script = Path(__file__).parents[2] / "scripts/compare_fp8_error.py"
+    command = [sys.executable, script, "--device", "cpu", "--keys", "64"]
+    environment = os.environ | {"PYTHONPATH": str(Path(fmha.__file__).parents[1])}
+    done = subprocess.run(command, capture_output=True, text=True, check=True, env=environment)
+    percents = [float(line.split("|")[4]) for line in done.stdout.splitlines()[2:]]
+    # Rounding to bf16 moves a number by 2^-8 of itself at most.
+    assert len(percents) == 4
+    assert all(0.05 < percent < 100 / 256 for percent in percents)

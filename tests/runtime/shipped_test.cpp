@@ -104,6 +104,14 @@ TEST_F(Untuned, TheCostModelFindsTheClearWinners) {
       "cuda/hopper 192x64x1");
 }
 
+// On an H200 these were the fastest. With 128 keys a stage, fewer blocks took 13% longer.
+TEST_F(Untuned, DecodingEvensOutTheMultiprocessorsLoads) {
+  EXPECT_EQ(tiles_for("batch=10,heads=32,kv_heads=8,seqlen_q=1,seqlen_k=2005,head_dim=128"),
+            "cuda/decode 16x64x3");
+  EXPECT_EQ(tiles_for("batch=36,heads=32,kv_heads=8,seqlen_q=4,seqlen_k=1616,head_dim=128"),
+            "cuda/decode 16x128x3");
+}
+
 TEST_F(Untuned, AFamilyYieldsWhereALaterOneIsFaster) {
   EXPECT_THAT(tiles_for("heads=32,seqlen_q=26,seqlen_k=748,head_dim=64"),
               StartsWith("cuda/decode"));

@@ -53,6 +53,22 @@ namespace fmha::test {
   return canonical(problem);
 }
 
+/// Such a problem in FP8, which is long enough for cuda/hopper to round its weights to FP8 too.
+[[nodiscard]] inline Problem random_long_fp8_attention(Dice& dice) {
+  Problem problem = random_attention(dice);
+  problem.dtype = DType::fp8;
+  problem.heads = dice.up_to(2);
+  problem.kv_heads = 1;
+  problem.head_dim = 16 * dice.up_to(4);
+  problem.head_dim_v = 64 + 16 * dice.up_to(4);
+  problem.seqlen_q = 150 + dice.up_to(50);
+  problem.seqlen_k = 2100 + dice.up_to(1200);
+  if (problem.window) *problem.window += 2048;
+  if (!problem.seqlens_q.empty()) problem.seqlens_q.front() = problem.seqlen_q;
+  if (!problem.seqlens_k.empty()) problem.seqlens_k.front() = problem.seqlen_k;
+  return canonical(problem);
+}
+
 /// Such a problem with a head dim above 256.
 [[nodiscard]] inline Problem random_wide_attention(Dice& dice) {
   Problem problem = random_attention(dice);

@@ -28,6 +28,16 @@
     `faults: ${texts("#maps-0 .failed").join("; ")}`,
     `reasons: ${texts("#maps-0 li.excluded")}`,
     `conditions: ${["580.1", "989 (rated)", "power cap", "node1"].map((text) => texts("#conditions td, #runs td").includes(text))}`,
+    `a long legend is whole: ${showsLongLegend()}`,
   ];
   document.body.replaceChildren(`\n${seen.join("\n").replace(/[<>]/g, "|")}\n`);
+}
+
+function showsLongLegend() {
+  const markup = '<div class="chart"><canvas id="crowded"></canvas></div>';
+  document.getElementById("charts").insertAdjacentHTML("beforeend", markup);
+  const label = (_, index) => ({ label: `series ${index} `.repeat(5), data: [] });
+  drawChart("crowded", Array.from({ length: 80 }, label), {}, {});
+  const { legend, height, chartArea } = Chart.getChart("crowded");
+  return legend.legendHitBoxes.at(-1).top < height && chartArea.height > 200;
 }

@@ -19,7 +19,7 @@ HOME=$scratch timeout 120 chromium "${flags[@]}" --dump-dom "file://$scratch/rep
 if grep CONSOLE log; then fail "the page wrote to the console"; fi
 
 # The first shape has 2^34 FLOPs and 2^25 bytes. Its winner took 40 us, and its baseline 44.
-diff - <(sed -n '/^title: /,/^conditions: /p' dom) <<'TEXT'
+diff - <(sed -n '/^title: /,/^a long legend /p' dom) <<'TEXT'
 title: fmha-tune report
 markup: 0
 labels as text: 2
@@ -37,4 +37,5 @@ cells: 344; ✕ [1]; ★ 429; ✕ [2]; 215
 faults: ✕ [1]; [1] wrong_result: o[0, 0, 0, 0] is |i|nan|/i|
 reasons: [2] infeasible: needs 288 KiB of shared memory
 conditions: true,true,true,true
+a long legend is whole: true
 TEXT

@@ -155,8 +155,9 @@ class DecodeFamily : public CudaFamily, public FittedDefaults {
     // A block that has a multiprocessor to itself makes up for that with a deeper ring.
     const std::int64_t blocks = packed_tiles(task.problem, tile_m) * splits;
     const bool few_blocks = 4 * blocks <= 3 * task.device.id.units;
-    const bool many_blocks =
-        blocks > task.device.id.units && splits <= largest_cluster && suits_three_blocks(task);
+    const bool may_have_three = !config.contains("occupancy") || config["occupancy"] == 3;
+    const bool many_blocks = may_have_three && blocks > task.device.id.units &&
+                             splits <= largest_cluster && suits_three_blocks(task);
     const bool long_tiles = keys_in_use(task.problem) > 64 * splits &&
                             task.device.shared_bytes > 200 << 10 && !(many_blocks && splits > 1);
     const std::vector<Preference> preferences{

@@ -15,7 +15,7 @@ function colourer() {
 function drawChart(id, datasets, x, y) {
   const describe = ({ raw, dataset }) =>
     raw.row ? `${raw.row.shape}, ${raw.row.kernel}: ${figure(raw.y)} TFLOPS` : dataset.label;
-  new Chart(id, {
+  const chart = new Chart(id, {
     type: "scatter",
     data: { datasets },
     options: {
@@ -23,11 +23,19 @@ function drawChart(id, datasets, x, y) {
       maintainAspectRatio: false,
       scales: { x, y },
       plugins: {
-        legend: { position: "bottom", labels: { usePointStyle: true, boxWidth: 8, boxHeight: 8 } },
+        legend: {
+          position: "bottom",
+          maxHeight: Infinity,
+          labels: { usePointStyle: true, boxWidth: 8, boxHeight: 8 },
+        },
         tooltip: { callbacks: { label: describe } },
       },
     },
   });
+  // The box grows with the legend, which would otherwise be cut off.
+  const plotHeight = 340;
+  chart.canvas.parentNode.style.height = `${plotHeight + chart.legend.height}px`;
+  chart.resize();
 }
 
 const axisTitle = (text) => ({ display: true, text });
