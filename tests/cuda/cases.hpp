@@ -64,7 +64,7 @@ struct KernelCase {
       {"heads=5,seqlen_q=60,seqlen_k=400,head_dim=64,scale=1.5,mask=causal", "hopper", "tile_m=64,tile_n=16,splits=1"},
       {"heads=2,seqlen_q=140,seqlen_k=300,head_dim=64,scale=4,dtype=bf16,mask=causal,window=200,lse=true", "hopper", "tile_n=32"},
       {"heads=2,seqlen_q=200,seqlen_k=330,head_dim=128,dtype=fp8,mask=causal", "hopper", "tile_m=192,tile_n=80,stages=2,q_registers=0"},
-      {"heads=1,seqlen_q=70,seqlen_k=500,head_dim=64,dtype=fp8,scale=1.5", "hopper", "tile_n=32,splits=3"},
+      {"heads=1,seqlen_q=70,seqlen_k=500,head_dim=64,dtype=fp8,scale=1.5", "hopper", "tile_n=16,splits=3"},
       // FP8 weights.
       {"heads=1,seqlen_q=130,seqlen_k=2200,head_dim=32,head_dim_v=128,dtype=fp8,scale=0.7,lse=true", "hopper", "splits=1"},
       {"heads=1,seqlen_q=200,seqlen_k=2300,head_dim=32,head_dim_v=80,dtype=fp8,mask=causal", "hopper", "tile_m=192,tile_n=96,splits=2"},

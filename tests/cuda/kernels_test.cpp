@@ -35,9 +35,9 @@ TEST_P(Kernels, AgreeWithTheReferenceOnRandomFp8Shapes) {
 
 TEST_P(Kernels, AgreeWithTheReferenceOnRandomLongFp8Shapes) {
   const int cases = !rig_.is_emulated ? 15 : GetParam() == "hopper" ? 5 : 1;
-  const int checked = check_random(random_long_fp8_attention, cases);
-  // On a small GPU, cuda/decode takes no prefill.
-  EXPECT_TRUE(checked == cases || GetParam() == "decode");
+  // On the emulator's small GPU, cuda/decode takes no prefill.
+  const bool is_refused = rig_.is_emulated && GetParam() == "decode";
+  EXPECT_EQ(check_random(random_long_fp8_attention, cases), is_refused ? 0 : cases);
 }
 
 TEST_P(Kernels, AgreeWithTheReferenceOnRandomWideHeads) {
