@@ -94,6 +94,10 @@ std::int64_t keys_in_use(const Problem& problem) {
                   problem.seqlen_k);
 }
 
+std::int64_t keys_in_window(const Problem& problem) {
+  return std::min(keys_in_use(problem), problem.window.value_or(problem.seqlen_k));
+}
+
 std::int64_t heads_per_cached_section(const Task& task) {
   const Problem& p = task.problem;
   const std::int64_t kv_head_bytes =

@@ -33,6 +33,9 @@ class Binder {
 /// The keys that some query sees, in a sequence of full length.
 [[nodiscard]] std::int64_t keys_in_use(const Problem& problem);
 
+/// Those, or the window if that is shorter.
+[[nodiscard]] std::int64_t keys_in_window(const Problem& problem);
+
 /// Counts heads through the batch, and cuts them into even sections whose K and V stay in L2.
 [[nodiscard]] std::int64_t heads_per_cached_section(const Task& task);
 

@@ -59,7 +59,7 @@ std::int64_t default_tile_m(const Task& task) {
 bool suits_three_blocks(const Task& task) {
   const Problem& p = task.problem;
   return task.device.compute_capability == 90 && std::max(p.head_dim, p.head_dim_v) <= 128 &&
-         registers_for_features(p) == 0 && !p.page_size && !has_fp8_kv(p);
+         registers_for_features(p) == 0 && !p.page_size;
 }
 
 /// As many as keep the blocks to one wave, with enough keys each to be worth the merge. If that
@@ -160,14 +160,13 @@ class DecodeFamily : public CudaFamily, public FittedDefaults {
                              splits <= largest_cluster && suits_three_blocks(task);
     const bool long_tiles = keys_in_use(task.problem) > 64 * splits &&
                             task.device.shared_bytes > 200 << 10 && !(many_blocks && splits > 1);
+    Preference occupancy{"occupancy", {2, 1}};
+    if (few_blocks) occupancy.values = {1};
+    if (many_blocks) occupancy.values = {3, 2, 1};
     const std::vector<Preference> preferences{
         {"cluster", {task.device.compute_capability == 90, 0}},
         {"tile_n", {long_tiles ? 128 : 64, 64}},
-        {"occupancy",
-         {few_blocks    ? 1
-          : many_blocks ? 3
-                        : 2,
-          few_blocks ? 1 : 2, 1}},
+        occupancy,
         {"stages", {6, 5, 4, 3, 2}}};
     return first_feasible(task, std::move(config), preferences);
   }

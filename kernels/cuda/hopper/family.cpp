@@ -7,6 +7,7 @@
 #include "common/host.hpp"
 #include "device/fitted_defaults.hpp"
 #include "hopper/cost_model.hpp"
+#include "hopper/definitions.hpp"
 #include "hopper/launch.hpp"
 #include "hopper/limits.hpp"
 #include "kernels/cuda/cuda_family.hpp"
@@ -113,12 +114,7 @@ class HopperFamily : public CudaFamily, public FittedDefaults {
                                                const Config& config) const override {
     Config definitions = config;
     definitions.erase("splits");
-    const hopper::Plan plan = plan_of(task, config);
-    definitions.insert({{"box_keys", plan.box_keys},
-                        {"packed_heads", plan.packed_heads},
-                        {"gathers", 0},
-                        {"fp8_weights", plan.fp8_weights},
-                        {"shares_tiles", 0}});
+    definitions.merge(definitions_of(plan_of(task, config)));
     definitions["splits_keys"] = waves_of(task, config).split_jobs > 0;
     return make_program(task, definitions);
   }

@@ -22,9 +22,8 @@ int registers_at_launch(const hopper::Plan& plan) {
 }  // namespace
 
 bool has_fp8_weights(const Problem& p) {
-  const std::int64_t keys = std::min(keys_in_use(p), p.window.value_or(p.seqlen_k));
   return has_fp8_q(p) && p.head_dim_v > 64 && p.head_dim_v <= 128 && p.seqlen_q >= 128 &&
-         keys >= 2048;
+         keys_in_window(p) >= 2048;
 }
 
 std::int64_t default_tile_n(const Problem& p) {

@@ -16,7 +16,7 @@ double last_wave_cost(const Problem& p, int jobs, int resident, int splits) {
   constexpr double to_publish_a_part = 400;
   constexpr double to_merge_a_part = 100;
 
-  const auto keys = static_cast<double>(std::min(keys_in_use(p), p.window.value_or(p.seqlen_k)));
+  const auto keys = static_cast<double>(keys_in_window(p));
   const double shortest =
       !has_diagonal(p) ? keys : std::max(static_cast<double>(keys_in_use(p) - p.seqlen_q), 0.0);
   // The shortest jobs come last.

@@ -6,6 +6,7 @@
 
 #include "common/host.hpp"
 #include "device/fitted_defaults.hpp"
+#include "hopper/definitions.hpp"
 #include "hopper/limits.hpp"
 #include "kernels/cuda/cuda_family.hpp"
 #include "kernels/families.hpp"
@@ -169,14 +170,8 @@ class ServingFamily : public CudaFamily, public FittedDefaults {
     Config definitions = config;
     definitions.erase("grain");
     const hopper::Plan plan = plan_of(task, config);
-    definitions.insert({{"occupancy", 1},
-                        {"box_keys", plan.box_keys},
-                        {"packed_heads", plan.packed_heads},
-                        {"splits_keys", 1},
-                        {"gathers", 1},
-                        {"fp8_weights", 0},
-                        {"shares_tiles", plan.shares_tiles},
-                        {"deterministic", task.problem.deterministic}});
+    definitions.merge(definitions_of(plan));
+    definitions.insert({{"splits_keys", 1}, {"deterministic", task.problem.deterministic}});
     return make_program(task, definitions, plan.is_wide() ? "wide" : "serving");
   }
 

@@ -16,7 +16,8 @@ constexpr bool is_wide = plan().is_wide();
 /// Whether one tile serves as K and V. Otherwise a V that is a view of K is loaded on its own.
 constexpr bool shares_tiles = plan().shares_tiles;
 
-/// A loader must not be two laps ahead of the consumers.
+/// A loader must not be two laps ahead of the consumers. Stages count here and not slots, as the
+/// two slots of a shared tile are given up out of order.
 constexpr int loaders = lesser(3, plan().stages);
 
 /// A loader comes to this barrier as it nears the end of a job, and the scheduler then takes the
