@@ -28,6 +28,11 @@ FMHA_DEVICE void scale_rows(float (&accumulators)[N], RowPair factor) {
   for (int i = 0; i < N; ++i) accumulators[i] *= factor.of[row_of(i)];
 }
 
+/// Whether weights for `N` scores, in `Steps` runs of four registers, are packed four to a
+/// register.
+template <int N, int Steps>
+constexpr bool are_fp8_weights = 16 * Steps == N;
+
 /// Turns scores into weights 2^(score · scale - offset), rounded and packed as the A operand of the
 /// product with V.
 ///
@@ -35,7 +40,7 @@ FMHA_DEVICE void scale_rows(float (&accumulators)[N], RowPair factor) {
 /// from the row's maximum. Later tiles just try it, with no search for a maximum and no rescaling
 /// of the output; only a tile whose weights come out too large is done again with a new offset.
 ///
-/// Weights that are packed four to a register are FP8, which has little range: see raise().
+/// FP8 weights have little range: see raise().
 class Softmax {
  public:
   FMHA_DEVICE explicit Softmax(float scale_log2) : scale_(scale_log2) {}
@@ -48,7 +53,7 @@ class Softmax {
     const RowPair sums = exponentiate(
         scores, weights, [&](float score, float offset) { return fmaf(score, scale_, -offset); });
     // A sum bounds each of its terms.
-    const bool may_saturate = 16 * Steps == N && !is_checked;
+    const bool may_saturate = are_fp8_weights<N, Steps> && !is_checked;
     const float limit = may_saturate ? fminf(largest_sum_, largest_fp8) : largest_sum_;
     if (ptx::any_lane(!(sums.of[0] + sums.of[1] <= limit))) return false;
     add(sums);
@@ -58,7 +63,7 @@ class Softmax {
   /// Raises the offset and takes the tile, whatever its scores. Returns what raise() does.
   template <int N, int Steps>
   FMHA_DEVICE RowPair update(const float (&scores)[N], u32 (&weights)[Steps][4]) {
-    const RowPair factor = raise<16 * Steps == N>(scores);
+    const RowPair factor = raise<are_fp8_weights<N, Steps>>(scores);
     add(exponentiate(scores, weights, [&](float score, float offset) {
       return ptx::rounded_product(score, scale_) - offset;
     }));
@@ -185,7 +190,7 @@ class Softmax {
 
   /// The same in FP8. A register has a row's weights from two neighbouring blocks of 8 columns.
   template <int N, int Steps, typename Exponent>
-  requires(16 * Steps == N) FMHA_DEVICE RowPair
+  requires(are_fp8_weights<N, Steps>) FMHA_DEVICE RowPair
       exponentiate(const float (&scores)[N], u32 (&weights)[Steps][4], Exponent exponent)
   const {
     RowPair sums;

@@ -1,6 +1,7 @@
 // The two matrix products of attention, for one warpgroup's 64 rows. Both only start the work.
 #pragma once
 
+#include "common/softmax.cuh"
 #include "hopper/multiply.cuh"
 #include "hopper/stages.cuh"
 
@@ -32,7 +33,7 @@ class Queries {
 
 template <int Steps>
 FMHA_DEVICE void start_output(Output& output, u32 (&weights)[Steps][4], Slot v) {
-  if constexpr (32 * Steps == tile_n) {
+  if constexpr (are_fp8_weights<tile_n / 2, Steps>) {
     start_weighted_fp8_sum(output, weights, v.data);
   } else {
     start_weighted_sum(output, weights, v.data);

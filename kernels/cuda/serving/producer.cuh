@@ -9,6 +9,13 @@
 
 namespace serving {
 
+/// The query of one of the rows that a job's KV head has in a sequence.
+FMHA_DEVICE char* query_of(const Params& params, const Job& job, const Sequence& sequence,
+                           int row) {
+  const int head = job.kv_head * packed_heads + row % packed_heads;
+  return params.operands.q.row(sequence.query_batch(), head, row / packed_heads);
+}
+
 FMHA_DEVICE void load_queries(const Params& params, const Job& job, int round, int lane) {
   const Sequence sequence(params.operands.rules, job.batch, 0);
   const int rows = sequence.queries() * packed_heads;
@@ -19,9 +26,7 @@ FMHA_DEVICE void load_queries(const Params& params, const Job& job, int round, i
     if (first < rows) {
       Gather<warpgroup_rows, q_words>(lane, [&](int index) {
         const int row = first + index;
-        const int head = job.kv_head * packed_heads + row % packed_heads;
-        return row < rows ? params.operands.q.row(sequence.query_batch(), head, row / packed_heads)
-                          : nullptr;
+        return row < rows ? query_of(params, job, sequence, row) : nullptr;
       }).start(slot);
     }
     finish_gather(slot, lane);
@@ -33,9 +38,7 @@ FMHA_DEVICE void load_strip(const Params& params, const Job& job, int round, int
   using Share = ChunkShare<q_words, 32>;
   const Sequence sequence(params.operands.rules, job.batch, 0);
   const auto locate = [&](int row) {
-    const int head = job.kv_head * packed_heads + row % packed_heads;
-    return params.operands.q.row(sequence.query_batch(), head, row / packed_heads) +
-           Share::first_byte(lane);
+    return query_of(params, job, sequence, row) + Share::first_byte(lane);
   };
   const auto copy = [&](int row, u32 to, const char* from, bool is_feature) {
     ptx::copy_async(to, from, is_feature && row < sequence.queries() * packed_heads);
