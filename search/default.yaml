@@ -66,6 +66,7 @@ spaces:
   - {kernel: cuda/serving, grain: [2, 4]}
   - {kernel: cuda/serving, tma: 0}
   - {kernel: cuda/serving, tile_m: 128, tile_n: 128}
+  - {kernel: cuda/serving, when: {layout: [bhsd, bshd]}, tile_m: [64, 128, 192]}
   - kernel: cuda/serving
     when: &decoding {seqlen_q: [1, 2, 3, 4, 5, 6, 7, 8]}
     tile_m: 64

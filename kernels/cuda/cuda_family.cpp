@@ -34,6 +34,17 @@ std::optional<Config> CudaFamily::carry_over(const Task& task, const Problem& tu
   return infeasible(task, complete(task, kept)) ? Config{} : kept;
 }
 
+Config CudaFamily::cheapest_feasible(const Task& task, Config given, const TilesByCost& tiles,
+                                     std::span<const Preference> preferences) const {
+  for (const auto& [cost, values] : tiles) {
+    Config tried = given;
+    tried.insert(values.begin(), values.end());
+    tried = first_feasible(task, std::move(tried), preferences);
+    if (!infeasible(task, tried)) return tried;
+  }
+  return first_feasible(task, std::move(given), preferences);
+}
+
 std::optional<std::string> CudaFamily::bad_sizes(const Problem& p, int rows_log2, HeadDims widest) {
   // Rows are copied in chunks of 16 bytes.
   const int step = has_fp8_kv(p) ? 16 : 8;

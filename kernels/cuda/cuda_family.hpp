@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/cost.hpp"
 #include "kernels/shipped_family.hpp"
 
 namespace fmha {
@@ -24,6 +25,10 @@ class CudaFamily : public ShippedFamily {
 
   /// A config, less the parameters whose defaults suit other sizes better than a tuned value would.
   [[nodiscard]] virtual Config for_other_sizes(const Config& config) const { return config; }
+
+  /// first_feasible(), with the cheapest of the tiles that fit, if any do.
+  [[nodiscard]] Config cheapest_feasible(const Task& task, Config given, const TilesByCost& tiles,
+                                         std::span<const Preference> preferences) const;
 
   /// Why none of these kernels can run a problem of these sizes.
   [[nodiscard]] static std::optional<std::string> bad_sizes(const Problem& problem,

@@ -42,11 +42,12 @@ Families able_families(const Task& task, Families families) {
   return families;
 }
 
-/// The device itself if configs are shipped for it, else one with the same multiprocessors, as an
-/// H100 has with an H200.
-DeviceId shipped_stand_in(const DeviceId& device, std::span<const Result> shipped) {
+/// The device itself if configs are shipped for it under this load, else one with the same
+/// multiprocessors, as an H100 has with an H200.
+DeviceId shipped_stand_in(const DeviceId& device, LoadMode load, std::span<const Result> shipped) {
   const DeviceId* sibling = nullptr;
   for (const Result& result : shipped) {
+    if (result.load != load) continue;
     if (result.device == device) return device;
     if (result.device.arch == device.arch && result.device.units == device.units) {
       sibling = &result.device;
@@ -108,11 +109,23 @@ class Suitability {
     const auto yields = [&](const auto& one) {
       return fitted(*one) != nullptr && fitted(*one)->yields(task_);
     };
-    const auto family = *std::find_if_not(families_.begin(), families_.end() - 1, yields);
-    return {family, family->complete(task_, {}), "default"};
+    auto best = std::find_if_not(families_.begin(), families_.end() - 1, yields);
+    const bool is_settled = (*best)->suits_any_lengths(task_);
+    for (auto later = best + 1; later != families_.end() && !is_settled; ++later) {
+      if (is_likely_quicker(**later, **best)) best = later;
+    }
+    return {*best, (*best)->complete(task_, {}), "default"};
   }
 
  private:
+  [[nodiscard]] bool is_likely_quicker(const Family& one, const Family& other) const {
+    const auto estimate = [&](const Family& family) {
+      return fitted(family) != nullptr ? fitted(family)->estimate_us(task_) : std::nullopt;
+    };
+    const std::optional<double> own = estimate(one);
+    return own && *own < estimate(other).value_or(0);
+  }
+
   Task task_;
   Families families_;
 };
@@ -188,7 +201,7 @@ Choice choose_config(const Task& task, const Families& families, const Store* st
   };
   const auto find_shipped = [&](const Accepts& accepts) {
     const std::span<const Result> shipped = load_shipped();
-    query.device = shipped_stand_in(task.device.id, shipped);
+    query.device = shipped_stand_in(task.device.id, load, shipped);
     query.accepts = accepts;
     return find_match(shipped, query);
   };
@@ -236,7 +249,7 @@ Chooser::Chooser(const Task& task, const Store* store, CacheMode cache, LoadMode
     }
   }
   tuned_ = std::make_unique<Winners>(query, std::move(tuned));
-  query.device = shipped_stand_in(task.device.id, shipped_results());
+  query.device = shipped_stand_in(task.device.id, load, shipped_results());
   shipped_ = std::make_unique<Winners>(query, neighbors_among(shipped_results(), query));
 }
 

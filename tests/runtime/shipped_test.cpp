@@ -19,9 +19,14 @@ namespace {
 
 using testing::StartsWith;
 
-class Shipped : public testing::TestWithParam<std::string> {
+std::vector<Result> winners_in(const std::string& file) {
+  return parse_results(input::load_text(FMHA_SOURCE_DIR "/results/" + file, {}), file);
+}
+
+/// A card's name, and the file whose winners it should run.
+class Shipped : public testing::TestWithParam<std::pair<std::string, std::string>> {
  protected:
-  Shipped() { device.id.name = GetParam(); }
+  Shipped() { device.id.name = GetParam().first; }
 
   Choice chosen(const Problem& problem, CacheMode cache, LoadMode load,
                 const Families& families) const {
@@ -43,11 +48,13 @@ class Shipped : public testing::TestWithParam<std::string> {
   }
 
   DeviceInfo device = cuda::describe_architecture("sm_90");
-  std::vector<Result> winners =
-      parse_results(input::load_text(FMHA_SOURCE_DIR "/results/h200.json", {}), "h200.json");
+  std::vector<Result> winners = winners_in(GetParam().second);
 };
-INSTANTIATE_TEST_SUITE_P(, Shipped, testing::Values("NVIDIA H200", "NVIDIA H100 80GB HBM3"),
-                         [](const auto& info) { return info.param.substr(7, 4); });
+INSTANTIATE_TEST_SUITE_P(, Shipped,
+                         testing::Values(std::pair("NVIDIA H200", "h200.json"),
+                                         std::pair("NVIDIA H100 80GB HBM3", "h100.json"),
+                                         std::pair("NVIDIA H800", "h200.json")),
+                         [](const auto& info) { return info.param.first.substr(7, 4); });
 
 TEST_P(Shipped, EachFamilyRunsItsWinnerAsItWasMeasured) {
   ASSERT_FALSE(winners.empty());
@@ -69,6 +76,10 @@ TEST_P(Shipped, EveryShapeOfTheTablesGetsItsOverallWinner) {
   for (const char* table : {"decode", "models-decode", "serving", "serving-fp8", "mla"}) {
     expect_overall_winners(table, CacheMode::cold, LoadMode::burst);
   }
+}
+
+TEST_P(Shipped, UnderSustainedLoadEveryCardGetsTheWinnersOfTheOneThatRanSo) {
+  winners = winners_in("h200.json");
   expect_overall_winners("survey", CacheMode::warm, LoadMode::sustained);
 }
 
@@ -119,6 +130,45 @@ TEST_F(Untuned, AFamilyYieldsWhereALaterOneIsFaster) {
               StartsWith("cuda/hopper"));
   EXPECT_THAT(tiles_for("batch=5,heads=28,kv_heads=4,seqlen_q=41,seqlen_k=3209,head_dim=128"),
               StartsWith("cuda/serving"));
+}
+
+// On an H100 each of these was the fastest of either family by a tenth or more.
+TEST_F(Untuned, AnOddGroupGetsTheQuickerOfTwoFamiliesTiles) {
+  const auto chunk = [&](const std::string& sizes) {
+    return tiles_for("heads=28,kv_heads=4,mask=causal," + sizes);
+  };
+  EXPECT_EQ(chunk("batch=6,seqlen_q=43,seqlen_k=7783,head_dim=256"), "cuda/serving 64x64");
+  EXPECT_EQ(chunk("batch=2,seqlen_q=18,seqlen_k=13400,head_dim=128"), "cuda/serving 64x64");
+  EXPECT_EQ(chunk("batch=13,seqlen_q=32,seqlen_k=2902,head_dim=64"), "cuda/serving 128x128");
+  EXPECT_EQ(chunk("batch=15,seqlen_q=49,seqlen_k=712,head_dim=128"), "cuda/serving 192x64");
+  EXPECT_EQ(chunk("batch=17,seqlen_q=62,seqlen_k=6125,head_dim=128"), "cuda/hopper 64x64x2");
+  EXPECT_EQ(chunk("batch=2,seqlen_q=40,seqlen_k=2793,head_dim=256"), "cuda/hopper 64x64x1");
+  EXPECT_EQ(chunk("batch=19,seqlen_q=8,seqlen_k=11411,head_dim=64"), "cuda/serving 64x128");
+  EXPECT_THAT(chunk("batch=2,seqlen_q=4,seqlen_k=6810,head_dim=128"), StartsWith("cuda/decode"));
+}
+
+// On an H100 tiles of 64 rows took twice as long as the tallest here.
+TEST_F(Untuned, RowsThatEndWithinASectorGetTallTiles) {
+  EXPECT_THAT(tiles_for("batch=6,heads=10,seqlen_q=1359,head_dim=40,layout=bshd"),
+              testing::AnyOf("cuda/hopper 192x128x1", "cuda/hopper 256x64x1"));
+}
+
+TEST_F(Untuned, EveryOddGroupHasAFeasibleDefault) {
+  for (const std::string feature :
+       {"lse=true", "kv_dtype=fp8", "page_size=1", "page_size=16", "window=100", "softcap=30",
+        "alibi=true", "deterministic=true", "head_dim_v=32", "seqlens_k=[900 5000]"}) {
+    for (const char* sizes : {"heads=6,seqlen_q=1", "heads=14,seqlen_q=8", "heads=14,seqlen_q=70",
+                              "heads=600,seqlen_q=3"}) {
+      for (Problem problem = parse_problem_key(
+               feature + ",batch=2,kv_heads=2,seqlen_k=5000,head_dim=16,mask=causal," + sizes);
+           problem.head_dim <= 256; problem.head_dim += 16) {
+        if (!feature.starts_with("head_dim_v")) problem.head_dim_v = problem.head_dim;
+        const Choice choice = default_choice({problem, device}, families);
+        EXPECT_EQ(choice.family->infeasible({problem, device}, choice.config), std::nullopt)
+            << problem_key(problem);
+      }
+    }
+  }
 }
 
 TEST_F(Untuned, OnlyALargeRaggedBatchIsScheduledByItsLengths) {

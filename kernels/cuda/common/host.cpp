@@ -88,6 +88,14 @@ void Binder::bind(Operands& operands, const Arguments& arguments) const {
   operands.o = strided(arguments.tensors[tensor_o], specs_[tensor_o]);
 }
 
+std::int64_t packed_rows(const Problem& problem) {
+  return problem.heads / problem.kv_heads * problem.seqlen_q;
+}
+
+std::int64_t packed_tiles(const Problem& problem, std::int64_t tile_m) {
+  return problem.batch * problem.kv_heads * ceil_div(packed_rows(problem), tile_m);
+}
+
 std::int64_t keys_in_use(const Problem& problem) {
   if (problem.mask == Mask::causal_top_left) return std::min(problem.seqlen_q, problem.seqlen_k);
   return std::min(problem.seqlen_q - 1 + problem.window.value_or(problem.seqlen_k),

@@ -1,6 +1,8 @@
 // Host code that the attention families share.
 #pragma once
 
+#include <bit>
+
 #include "common/operands.cuh"
 #include "device/family.hpp"
 #include "ops/attention/tensors.hpp"
@@ -12,6 +14,11 @@ namespace fmha {
 
 [[nodiscard]] inline bool has_fp8_q(const Problem& p) { return p.dtype == DType::fp8; }
 [[nodiscard]] inline bool has_fp8_kv(const Problem& p) { return kv_dtype_of(p) == DType::fp8; }
+
+/// Whether the number of heads that share a KV head is no power of two.
+[[nodiscard]] inline bool has_odd_group(const Problem& p) {
+  return !std::has_single_bit(static_cast<std::uint64_t>(p.heads / p.kv_heads));
+}
 
 /// Everything but the tensors.
 [[nodiscard]] Rules rules_of(const Problem& problem);
@@ -29,6 +36,12 @@ class Binder {
   std::vector<TensorSpec> specs_;
   CallSizes usual_;
 };
+
+/// The packed query rows of one KV head.
+[[nodiscard]] std::int64_t packed_rows(const Problem& problem);
+
+/// The tiles of packed rows in the whole problem. Each takes a block for each split.
+[[nodiscard]] std::int64_t packed_tiles(const Problem& problem, std::int64_t tile_m);
 
 /// The keys that some query sees, in a sequence of full length.
 [[nodiscard]] std::int64_t keys_in_use(const Problem& problem);

@@ -133,13 +133,11 @@ class DecodeFamily : public CudaFamily, public FittedDefaults {
   }
 
   /// With many rows for each key, Hopper's wgmma outruns mma.sync once the work outweighs its
-  /// start.
+  /// start. An odd group has only cuda/serving to fill wgmma's tiles, which starts later still.
   [[nodiscard]] bool yields(const Task& task) const override {
     constexpr std::int64_t much_work = 150'000'000;
     const Problem& p = task.problem;
-    const bool fills_hoppers_tiles =
-        p.seqlen_q > most_tokens || std::has_single_bit<std::uint64_t>(p.heads / p.kv_heads);
-    return task.device.compute_capability == 90 && packed_rows(p) > 16 && fills_hoppers_tiles &&
+    return task.device.compute_capability == 90 && packed_rows(p) > (has_odd_group(p) ? 32 : 16) &&
            p.batch * p.heads * p.seqlen_q * keys_in_use(p) * p.head_dim > much_work;
   }
 

@@ -61,14 +61,6 @@ class DecodeKernel : public Kernel {
 
 }  // namespace
 
-std::int64_t packed_rows(const Problem& problem) {
-  return problem.heads / problem.kv_heads * problem.seqlen_q;
-}
-
-std::int64_t packed_tiles(const Problem& problem, std::int64_t tile_m) {
-  return problem.batch * problem.kv_heads * ceil_div(packed_rows(problem), tile_m);
-}
-
 std::unique_ptr<Kernel> load_decode_kernel(const Problem& problem, const decode::Plan& plan,
                                            int splits, std::string_view image) {
   return std::make_unique<DecodeKernel>(problem, plan, splits, image);

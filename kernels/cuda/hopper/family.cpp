@@ -66,12 +66,8 @@ class HopperFamily : public CudaFamily, public FittedDefaults {
     return bad_sizes(task.problem);
   }
 
-  /// cuda/serving packs a whole group into a tile, which pays when few queries read many keys.
-  [[nodiscard]] bool yields(const Task& task) const override {
-    const Problem& p = task.problem;
-    const std::int64_t group = p.heads / p.kv_heads;
-    const std::int64_t packed_heads = std::gcd(group, hopper::warp_rows);
-    return (group & (group - 1)) != 0 && p.seqlen_q * packed_heads <= 96 && keys_in_use(p) >= 1024;
+  [[nodiscard]] std::optional<double> estimate_us(const Task& task) const override {
+    return hopper_tiles_by_cost(task).begin()->first;
   }
 
   [[nodiscard]] Config complete(const Task& task, Config config) const override {
@@ -81,15 +77,10 @@ class HopperFamily : public CudaFamily, public FittedDefaults {
                                               {"tile_n", {default_tile_n(task.problem), 64}},
                                               {"stages", {most_stages, 7, 6, 5, 4, 3, 2}},
                                               {"q_registers", {1, 0}}};
-    if (!config.contains("tile_m") && !config.contains("tile_n") && !config.contains("occupancy")) {
-      for (const Config& tiles : hopper_tiles_by_cost(task)) {
-        Config tried = config;
-        tried.insert(tiles.begin(), tiles.end());
-        tried = first_feasible(task, std::move(tried), preferences);
-        if (!infeasible(task, tried)) return tried;
-      }
+    if (config.contains("tile_m") || config.contains("tile_n") || config.contains("occupancy")) {
+      return first_feasible(task, std::move(config), preferences);
     }
-    return first_feasible(task, std::move(config), preferences);
+    return cheapest_feasible(task, std::move(config), hopper_tiles_by_cost(task), preferences);
   }
 
   [[nodiscard]] std::optional<std::string> does_not_fit(const Task& task,

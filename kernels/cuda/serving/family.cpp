@@ -10,6 +10,7 @@
 #include "hopper/limits.hpp"
 #include "kernels/cuda/cuda_family.hpp"
 #include "kernels/families.hpp"
+#include "serving/cost_model.hpp"
 #include "serving/launch.hpp"
 #include "serving/plan.cuh"
 
@@ -92,7 +93,7 @@ std::vector<Preference> preferences_for(const Problem& p) {
     // An FP8 tile fills half of its stage, so it takes more stages to keep memory as busy.
     stages.values = {12, 10, 8, 6, 5, 4, 3};
   }
-  if (p.heads / p.kv_heads * p.seqlen_q <= hopper::warpgroup_rows) rows.values = {64};
+  if (packed_rows(p) <= hopper::warpgroup_rows) rows.values = {64};
   return {rows, {"tile_n", {width_of(p) <= 64 ? 128 : 64}}, stages, {"q_registers", {1, 0}}};
 }
 
@@ -114,13 +115,11 @@ class ServingFamily : public CudaFamily, public FittedDefaults {
   [[nodiscard]] std::optional<std::string> beyond_limits(const Task& task) const override {
     const Problem& p = task.problem;
     if (auto reason = other_than_hopper(task.device)) return reason;
-    const std::int64_t group = p.heads / p.kv_heads;
     if (auto reason = is_wide(p) ? bad_wide_head(p) : std::nullopt) return reason;
-    if (!is_wide(p) && !is_ragged(p) && !p.page_size && !p.deterministic &&
-        (group & (group - 1)) == 0) {
+    if (!is_wide(p) && !is_ragged(p) && !p.page_size && !p.deterministic && !has_odd_group(p)) {
       return "seqlens_q, seqlens_k and page_size are not given, so there is nothing to schedule";
     }
-    if (group * p.seqlen_q > std::int64_t{1} << 30) {
+    if (packed_rows(p) > std::int64_t{1} << 30) {
       return "heads / kv_heads × seqlen_q above 2^30 is not supported";
     }
     // A packed batch never has every sequence at its longest, and counts only its tiles.
@@ -139,11 +138,23 @@ class ServingFamily : public CudaFamily, public FittedDefaults {
     return bytes_of(full) >= many_bytes || flops_of(full) >= many_flops;
   }
 
+  /// With other groups of heads cuda/hopper has the same tiles, and starts sooner.
+  [[nodiscard]] std::optional<double> estimate_us(const Task& task) const override {
+    if (!has_odd_group(task.problem) || is_wide(task.problem)) return std::nullopt;
+    return serving_tiles_by_cost(task).begin()->first;
+  }
+
   [[nodiscard]] Config complete(const Task& task, Config config) const override {
     const Problem& p = task.problem;
     if (p.deterministic) config.merge(fixed_tiles(p));
-    config.insert({{"tma", suits_tma(p)}, {"grain", 2}});
-    return first_feasible(task, std::move(config), preferences_for(p));
+    config.insert({{"tma", suits_tma(p)}, {"grain", default_serving_grain}});
+    // A large batch's lengths are unknown, and it has jobs enough for the tallest tiles.
+    if (config.contains("tile_m") || config.contains("tile_n") || has_fp8_kv(p) ||
+        suits_any_lengths(task)) {
+      return first_feasible(task, std::move(config), preferences_for(p));
+    }
+    return cheapest_feasible(task, std::move(config), serving_tiles_by_cost(task),
+                             preferences_for(p));
   }
 
   [[nodiscard]] std::optional<std::string> does_not_fit(const Task& task,

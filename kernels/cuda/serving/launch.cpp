@@ -15,22 +15,16 @@
 namespace fmha {
 namespace {
 
-/// Enough for one sequence to fill the GPU. The bits of `deterministic` depend on it.
-std::int64_t most_parts(const Problem& p) {
-  return std::max<std::int64_t>((p.deterministic ? 128 : 256) / p.kv_heads,
-                                p.deterministic ? 8 : 16);
-}
-
 /// The most that Survey::parts_of() can lead to, whatever the lengths.
 std::int64_t most_records(const Task& task, const hopper::Plan& plan, int grain) {
   const Problem& p = task.problem;
-  const std::int64_t rows = p.seqlen_q * plan.packed_heads;
+  const std::int64_t rows = packed_rows(p);
   const std::int64_t heads = p.batch * p.kv_heads;
   if (p.deterministic) {
     const std::int64_t parts =
         ceil_div(p.seqlen_k, plan.tile_n) / (serving::fixed_part_keys / plan.tile_n);
     return heads * std::min<std::int64_t>(rows, serving::most_fixed_rows) *
-           std::min(parts, most_parts(p));
+           std::min(parts, most_serving_parts(p));
   }
   // No part is under a share, or `grain` times less for a single strip. The rest is for rounding.
   const std::int64_t rows_a_share =
@@ -51,7 +45,7 @@ class ServingKernel : public Kernel {
                .blocks = task.device.id.units,
                .batch = static_cast<int>(p.batch),
                .kv_heads = Divisor::of(static_cast<int>(p.kv_heads)),
-               .most_parts = static_cast<int>(most_parts(p)),
+               .most_parts = static_cast<int>(most_serving_parts(p)),
                .grain = static_cast<float>(grain),
                .record_count = static_cast<int>(records)};
     workspace_bytes_ = serving::records_offset + records * serving::record_bytes(plan.head_dim_v);
@@ -100,6 +94,11 @@ class ServingKernel : public Kernel {
 };
 
 }  // namespace
+
+std::int64_t most_serving_parts(const Problem& p) {
+  return std::max<std::int64_t>((p.deterministic ? 128 : 256) / p.kv_heads,
+                                p.deterministic ? 8 : 16);
+}
 
 std::unique_ptr<Kernel> load_serving_kernel(const Task& task, const hopper::Plan& plan, int grain,
                                             bool uses_tma, std::string_view image) {
