@@ -50,6 +50,10 @@ struct KernelCase {
 
       {"heads=1,seqlen_q=300,seqlen_k=310,head_dim=64,mask=causal,window=40,sinks=true", "hopper", "tile_m=256,tile_n=32,stages=2"},
       {"heads=7,seqlen_q=100,seqlen_k=410,head_dim=64,mask=causal", "hopper", "tile_m=64,tile_n=48,occupancy=2,stages=2"},
+      // Masked jobs that go head by head: on the emulator, and on a GPU.
+      {"batch=3,heads=3,seqlen_q=131,seqlen_k=200,head_dim=64,mask=causal,lse=true", "hopper", "tile_m=64,tile_n=32,splits=2"},
+      {"batch=13,heads=12,seqlen_q=100,seqlen_k=956,head_dim=128,mask=causal,lse=true", "hopper", "tile_m=64,splits=2", true},
+      {"batch=23,heads=12,seqlen_q=367,head_dim=256,mask=causal,dtype=bf16", "hopper", "", true},
       {"heads=2,seqlen_q=401,head_dim=64,mask=causal", "hopper", "tile_m=192,tile_n=32,stages=3"},
       {"heads=4,seqlen_q=130,seqlen_k=360,head_dim=128", "hopper", "tile_m=128,tile_n=112,q_registers=1"},
       {"heads=1,seqlen_q=270,seqlen_k=530,head_dim=64,dtype=bf16", "hopper", "tile_m=128,tile_n=192"},

@@ -107,6 +107,7 @@ class HopperFamily : public CudaFamily, public FittedDefaults {
     definitions.erase("splits");
     definitions.merge(definitions_of(plan_of(task, config)));
     definitions["splits_keys"] = waves_of(task, config).split_jobs > 0;
+    definitions["sorts_jobs"] = pays_to_sort_jobs(task, plan_of(task, config));
     return make_program(task, definitions);
   }
 

@@ -7,6 +7,9 @@
 
 namespace hopper {
 
+/// Whether jobs are sorted by length. Otherwise they go head by head.
+constexpr bool sorts_jobs = SORTS_JOBS;
+
 /// What a block does in a round: job `index`, unless that is `params.jobs` or more.
 struct Job {
   int index;
@@ -14,7 +17,7 @@ struct Job {
   int part = 0;
 };
 
-/// Masked jobs are sorted by length, so dealing them out back and forth evens out the blocks'
+/// Masked jobs rise or fall in length, so dealing them out back and forth evens out the blocks'
 /// loads.
 FMHA_DEVICE Job job_in_round(const Params& params, int round) {
   const int blocks = ptx::block_count();
@@ -30,7 +33,7 @@ FMHA_DEVICE Job job_in_round(const Params& params, int round) {
 FMHA_DEVICE Tile whole_tile_of(const Params& params, int job) {
   int head;
   int step;
-  if constexpr (causal) {
+  if constexpr (sorts_jobs) {
     // The last section runs from its longest jobs to its shortest, and those before it alternate,
     // so that the length never jumps between one round and the next.
     const Sections::Place place = params.sections.place_of(job);

@@ -29,6 +29,24 @@ double last_wave_cost(const Problem& p, int jobs, int resident, int splits) {
 
 }  // namespace
 
+bool pays_to_sort_jobs(const Task& task, const hopper::Plan& plan) {
+  // Fitted on an H100, with no windows.
+  constexpr std::int64_t most_flops_a_byte = 400;
+  constexpr double most_uneven_share = 0.1875;
+
+  const Problem& p = task.problem;
+  if (!has_diagonal(p)) return false;
+  const std::int64_t positions = plan.tile_m / plan.packed_heads;
+  // Decoding has one order, so that it keeps its program as its keys grow.
+  if (p.window || p.seqlen_q <= std::max<std::int64_t>(positions, 16)) return true;
+  const std::int64_t bytes = bytes_of(p);
+  if (bytes <= task.device.cache_bytes / 2 || flops_of(p) / most_flops_a_byte >= bytes) return true;
+  // What the multiprocessors would read if each had a longest job in place of a shortest.
+  const std::int64_t uneven_bytes = (p.seqlen_q - positions) * (p.head_dim + p.head_dim_v) *
+                                    element_bytes(kv_dtype_of(p)) * task.device.id.units;
+  return static_cast<double>(uneven_bytes) > most_uneven_share * static_cast<double>(bytes);
+}
+
 Waves waves_of(const Task& task, const hopper::Plan& plan, int splits) {
   const Problem& p = task.problem;
   const auto jobs = static_cast<int>(p.batch * p.heads / plan.packed_heads *
