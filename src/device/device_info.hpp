@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,8 @@ struct DeviceInfo {
   std::int64_t memory_bytes = 0;  ///< What can be allocated.
   std::int64_t cache_bytes = 0;   ///< The last level, all of it.
   std::int64_t shared_bytes = 0;  ///< Shared memory on one multiprocessor; 0 on a CPU.
+  /// The memory's rated bandwidth, if a CUDA driver tells it.
+  std::optional<double> memory_gbps;
 };
 
 }  // namespace fmha

@@ -17,6 +17,7 @@
 namespace fmha {
 namespace {
 
+using testing::Contains;
 using testing::StartsWith;
 
 std::vector<Result> winners_in(const std::string& file) {
@@ -169,6 +170,33 @@ TEST_F(Untuned, EveryOddGroupHasAFeasibleDefault) {
       }
     }
   }
+}
+
+// On an H100 the first two took 7% and 5% less time than with more splits.
+TEST_F(Untuned, NarrowHeadsAreSplitNoFurtherThanTheMemoryNeeds) {
+  const auto splits = [&](double gbps, const std::string& sizes) {
+    device.memory_gbps = gbps;
+    return chosen(parse_problem_key("heads=32,seqlen_q=1,head_dim=64," + sizes))
+        .config.at("splits");
+  };
+  EXPECT_EQ(splits(3352, "batch=2,seqlen_k=13908"), 1);
+  EXPECT_EQ(splits(3352, "batch=4,kv_heads=8,seqlen_k=11315"), 2);
+  EXPECT_EQ(splits(3352, "batch=2,seqlen_k=2000"), 4);
+  EXPECT_EQ(splits(4814, "batch=2,seqlen_k=13908"), 4);
+}
+
+// On an H100 the other order took a tenth longer, or more.
+TEST_F(Untuned, MaskedJobsAreSortedUnlessMemoryBoundsThem) {
+  const auto options = [&](const std::string& sizes) {
+    const Problem problem = parse_problem_key(sizes + ",mask=causal,dtype=bf16");
+    const Choice choice = chosen(problem);
+    return choice.family->program({problem, device}, choice.config)->options;
+  };
+  EXPECT_THAT(options("batch=23,heads=12,seqlen_q=367,head_dim=256"), Contains("-DSORTS_JOBS=0"));
+  EXPECT_THAT(options("batch=13,heads=12,seqlen_q=100,seqlen_k=956,head_dim=128"),
+              Contains("-DSORTS_JOBS=0"));
+  EXPECT_THAT(options("heads=32,seqlen_q=1024,head_dim=128"), Contains("-DSORTS_JOBS=1"));
+  EXPECT_THAT(options("heads=32,seqlen_q=8192,head_dim=128"), Contains("-DSORTS_JOBS=1"));
 }
 
 TEST_F(Untuned, OnlyALargeRaggedBatchIsScheduledByItsLengths) {

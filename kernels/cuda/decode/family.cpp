@@ -62,12 +62,29 @@ bool suits_three_blocks(const Task& task) {
          registers_for_features(p) == 0 && !p.page_size;
 }
 
+/// Where half the multiprocessors can take all that the memory gives, as on an H100, the fewest
+/// splits that make so many blocks. With narrow heads, more only slow the memory down.
+std::optional<std::int64_t> splits_that_fill_the_memory(const Task& task, std::int64_t tiles) {
+  constexpr double gbps_a_block = 53;
+  const Problem& p = task.problem;
+  const std::int64_t units = task.device.id.units;
+  if (!task.device.memory_gbps || !suits_three_blocks(task) || tiles > units ||
+      tiles * largest_cluster <= units || std::max(p.head_dim, p.head_dim_v) > 64 ||
+      packed_rows(p) > 16 || bytes_of(p) <= task.device.cache_bytes) {
+    return std::nullopt;
+  }
+  const auto blocks = static_cast<std::int64_t>(std::ceil(*task.device.memory_gbps / gbps_a_block));
+  if (2 * blocks > units) return std::nullopt;
+  return std::bit_ceil<std::uint64_t>(ceil_div(blocks, tiles));
+}
+
 /// As many as keep the blocks to one wave, with enough keys each to be worth the merge. If that
 /// would load the multiprocessors unevenly, and three blocks fit on each, twice as many.
 std::int64_t default_splits(const Task& task, std::int64_t tile_m, bool cluster) {
   const std::int64_t keys = keys_in_use(task.problem);
   const std::int64_t tiles = packed_tiles(task.problem, tile_m);
   const std::int64_t units = task.device.id.units;
+  if (const auto splits = splits_that_fill_the_memory(task, tiles)) return *splits;
   const std::int64_t room = units / tiles;
   if (cluster) {
     const std::int64_t most = keys < 512 ? largest_cluster / 2 : largest_cluster;

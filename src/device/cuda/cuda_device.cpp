@@ -43,9 +43,9 @@ class CudaDevice : private Context, public gpu::GpuDevice {
 
   [[nodiscard]] Peak peak() override {
     if (const std::optional<double> rated = rated_tflops(info().id)) {
-      return {*rated, PeakSource::rated, memory_gbps(info())};
+      return {*rated, PeakSource::rated, info().memory_gbps};
     }
-    return {measure_tflops(), PeakSource::measured, memory_gbps(info())};
+    return {measure_tflops(), PeakSource::measured, info().memory_gbps};
   }
 
   [[nodiscard]] Clocks clocks() override { return monitor_.clocks(); }

@@ -30,6 +30,16 @@ std::string driver_version() {
   return "cuda " + offered_release().value_or(Release{}).text();
 }
 
+/// From the memory's clock and bus width; nothing if the driver does not tell them.
+std::optional<double> memory_gbps_of(int index, int capability) {
+  int clock_khz = 0;
+  int bus_bits = 0;
+  driver().device_attribute(&clock_khz, DeviceAttribute::memory_clock_khz, index);
+  driver().device_attribute(&bus_bits, DeviceAttribute::memory_bus_bits, index);
+  if (clock_khz <= 0 || bus_bits <= 0) return std::nullopt;
+  return memory_gbps(capability, clock_khz, bus_bits);
+}
+
 }  // namespace
 
 std::optional<Release> offered_release() try {
@@ -71,22 +81,14 @@ DeviceInfo describe_device(int index) {
           .compute_capability = capability,
           .memory_bytes = static_cast<std::int64_t>(memory_bytes),
           .cache_bytes = attribute(l2_bytes),
-          .shared_bytes = attribute(shared_bytes_per_multiprocessor)};
+          .shared_bytes = attribute(shared_bytes_per_multiprocessor),
+          .memory_gbps = memory_gbps_of(index, capability)};
 }
 
 double memory_gbps(int capability, int clock_khz, int bus_bits) {
   // GB10 gives its LPDDR5X's transfer rate, 8533 million a second, as the clock.
   const int transfers_per_clock = capability == 121 ? 1 : 2;
   return clock_khz * 1e-6 * transfers_per_clock * bus_bits / 8;
-}
-
-std::optional<double> memory_gbps(const DeviceInfo& device) {
-  int clock_khz = 0;
-  int bus_bits = 0;
-  driver().device_attribute(&clock_khz, DeviceAttribute::memory_clock_khz, device.index);
-  driver().device_attribute(&bus_bits, DeviceAttribute::memory_bus_bits, device.index);
-  if (clock_khz <= 0 || bus_bits <= 0) return std::nullopt;
-  return memory_gbps(device.compute_capability, clock_khz, bus_bits);
 }
 
 DeviceInfo describe_architecture(std::string_view arch) {

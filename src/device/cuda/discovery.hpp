@@ -20,9 +20,6 @@ namespace fmha::cuda {
 
 [[nodiscard]] double memory_gbps(int capability, int clock_khz, int bus_bits);
 
-/// The memory's bandwidth, from its clock and bus width; nothing if the driver does not tell them.
-[[nodiscard]] std::optional<double> memory_gbps(const DeviceInfo& device);
-
 /// A typical GPU of an architecture, "sm_90", for compiling with none present. Throws InputError.
 [[nodiscard]] DeviceInfo describe_architecture(std::string_view arch);
 
