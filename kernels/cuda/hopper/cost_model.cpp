@@ -41,8 +41,9 @@ double loading_us(const Problem& p, const hopper::Plan& plan, double keys) {
   constexpr double feature_us = 0.256e-6;
   constexpr double extra_if_unshared = 0.525;  // No other head's jobs read the same keys.
   constexpr double split_sector_factor = 2.93;
-  const auto sharers = static_cast<double>(p.heads / p.kv_heads / plan.packed_heads);
-  return keys * padded_width(p) * feature_us * (1 + extra_if_unshared / sharers) *
+  const std::int64_t sharers = p.heads / p.kv_heads / plan.packed_heads;
+  return keys * padded_width(p) * feature_us *
+         (1 + extra_if_unshared / static_cast<double>(sharers)) *
          (p.head_dim % 16 != 0 ? split_sector_factor : 1);
 }
 
