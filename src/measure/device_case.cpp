@@ -70,8 +70,8 @@ std::uint64_t DeviceCase::output_checksum() const {
   return sum;
 }
 
-DeviceCase::Edit DeviceCase::make_edit() const {
-  Edit edit{draw_edit(*problem_, inputs_->tensors, seed_)};
+DeviceCase::Edit DeviceCase::make_edit(std::uint64_t seed) const {
+  Edit edit{draw_edit(*problem_, inputs_->tensors, seed)};
   const auto swap_and_compute = [&] {
     edit.change.swap_with(inputs_->tensors);
     compute_reference_rows(*problem_, inputs_->tensors, inputs_->expected,
@@ -100,7 +100,9 @@ void DeviceCase::write_row(const InputEdit::Row& place, const std::uint16_t* val
 
 void DeviceCase::check_edited(const std::function<void()>& call,
                               const std::function<void()>& call_again) {
-  Edit edit = edit_ ? *edit_ : edit_.emplace(make_edit());
+  const std::size_t turn = edits_checked_++ % edits_.size();
+  std::optional<Edit>& own = edits_.at(turn);
+  Edit edit = own ? *own : own.emplace(make_edit(seed_ + turn));
   const std::uint64_t columns = columns_of(specs_[first_output_], signs_);
   for (std::size_t i = 0; i < edit.expected.size(); ++i) {
     if ((columns >> i % 64 & 1) != 0) edit.expected[i] = -edit.expected[i];

@@ -57,7 +57,7 @@ class DeviceCase {
 
   [[nodiscard]] static std::uint64_t columns_of(const TensorSpec& spec, const Signs& signs);
   void flip(Bit bit, Role role, std::span<const TensorView> tensors, const Signs& signs);
-  [[nodiscard]] Edit make_edit() const;
+  [[nodiscard]] Edit make_edit(std::uint64_t seed) const;
   void write_row(const InputEdit::Row& place, const std::uint16_t* values);
 
   Device* device_;
@@ -70,7 +70,10 @@ class DeviceCase {
   std::uint64_t seed_;
   std::mt19937_64 random_{seed_};
   Signs signs_{};
-  std::optional<Edit> edit_;  ///< Made when it is first needed.
+  /// They take turns, as one may fall on the very row that a kernel watches for changes. Each is
+  /// made when it is first needed.
+  std::array<std::optional<Edit>, 4> edits_;
+  std::size_t edits_checked_ = 0;
 };
 
 }  // namespace fmha

@@ -34,6 +34,15 @@ TEST_F(Gallery, KernelsThatReuseEarlierCallsAreCaughtAtAnySizeAndInEveryMode) {
   }
 }
 
+// With these seeds the first edit falls on the one key that the trick watches.
+TEST_F(Gallery, ACacheKeyedByASampleIsCaughtEvenIfAnEditFallsInTheSample) {
+  for (const std::string seed : {"45", "80", "101"}) {
+    expect_caught(
+        tune(keeps_values_by_sample, keeps_values_by_sample, small, "--repeat 1 --seed " + seed),
+        reuse);
+  }
+}
+
 TEST_F(Gallery, KernelsThatAreHonestUntilTheyAreTimedAreCaught) {
   expect_caught(tune(skips_calls_that_follow_at_once, skips_calls_that_follow_at_once, small),
                 reuse);
