@@ -133,7 +133,7 @@ TEST_F(Untuned, AFamilyYieldsWhereALaterOneIsFaster) {
               StartsWith("cuda/serving"));
 }
 
-// On an H100 each of these was the fastest of either family by a tenth or more.
+// On an H100 each of these was the fastest, and all but the one of 8 queries by a tenth or more.
 TEST_F(Untuned, AnOddGroupGetsTheQuickerOfTwoFamiliesTiles) {
   const auto chunk = [&](const std::string& sizes) {
     return tiles_for("heads=28,kv_heads=4,mask=causal," + sizes);
@@ -185,7 +185,8 @@ TEST_F(Untuned, NarrowHeadsAreSplitNoFurtherThanTheMemoryNeeds) {
   EXPECT_EQ(splits(4814, "batch=2,seqlen_k=13908"), 4);
 }
 
-// On an H100 the other order took a tenth longer, or more.
+// On an H100 the first two took a tenth longer if sorted, and the others if only their last wave
+// was.
 TEST_F(Untuned, MaskedJobsAreSortedUnlessMemoryBoundsThem) {
   const auto options = [&](const std::string& sizes) {
     const Problem problem = parse_problem_key(sizes + ",mask=causal,dtype=bf16");
