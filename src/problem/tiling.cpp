@@ -19,9 +19,13 @@ struct Tiling {
   int64_t step_keys;
   int64_t threads;
   int64_t packed_heads = 1;    ///< The query heads whose rows share a tile.
+  int64_t unused_rows = 0;     ///< At the end of each strip.
   int64_t key_alignment = 1;   ///< Of a tile's first key.
   int64_t splits = 1;          ///< The blocks that share a tile's keys.
   bool is_persistent = false;  ///< Its strips also take one step when they see nothing.
+
+  [[nodiscard]] int64_t used_in_strip() const { return strip_rows - unused_rows; }
+  [[nodiscard]] int64_t used_in_tile() const { return tile_m / strip_rows * used_in_strip(); }
 };
 
 std::optional<Tiling> tiling_of(const Result& result) {
@@ -41,16 +45,18 @@ std::optional<Tiling> tiling_of(const Result& result) {
     return Tiling{m, m / warps, n, 32 * warps};
   }
   if (result.kernel == "cuda/hopper" && m % 64 == 0) {
+    const int64_t heads = hopper_packed_heads(p, m);
     return Tiling{.tile_m = m,
                   .strip_rows = 64,
                   .step_keys = n,
                   .threads = 2 * m + 128,
-                  .packed_heads = std::gcd(group, 16),
+                  .packed_heads = heads,
+                  .unused_rows = 64 % heads,
                   .key_alignment = p.page_size ? std::gcd(n, *p.page_size) : 1,
                   .is_persistent = true};
   }
   if (result.kernel == "cuda/decode" && m <= 64 && value("splits") > 0) {
-    return Tiling{m, 16, n * m / 64, 128, group, 1, value("splits")};
+    return Tiling{m, 16, n * m / 64, 128, group, 0, 1, value("splits")};
   }
   return std::nullopt;
 }
@@ -72,7 +78,7 @@ class TiledSequence {
 
   [[nodiscard]] Pairs pairs() const {
     Pairs pairs;
-    for (int64_t top = 0; top < p_.seqlen_q * tiling_.packed_heads; top += tiling_.tile_m) {
+    for (int64_t top = 0; top < p_.seqlen_q * tiling_.packed_heads; top += tiling_.used_in_tile()) {
       if (top < rows_) {
         add_tile(pairs, top);
       } else if (tiling_.is_persistent) {
@@ -98,11 +104,11 @@ class TiledSequence {
     const int64_t first = first_key(top) / tiling_.key_alignment * tiling_.key_alignment;
     const bool has_own_keys = p_.window || p_.layout == Layout::thd || !p_.seqlens_k.empty();
     const int64_t shared =
-        has_own_keys ? end_key(top + tiling_.tile_m - 1) - first : end_key(rows_ - 1);
+        has_own_keys ? end_key(top + tiling_.used_in_tile() - 1) - first : end_key(rows_ - 1);
     const int64_t each = tiling_.splits > 1 ? ceil_div(shared, tiling_.splits) : sequence_.keys;
     for (int64_t split = 0; split < tiling_.splits; ++split) {
       const int64_t from = first + split * each;
-      for (int64_t row = top; row < top + tiling_.tile_m; row += tiling_.strip_rows) {
+      for (int64_t row = top; row < top + tiling_.used_in_tile(); row += tiling_.used_in_strip()) {
         add_strip(pairs, row, from, std::min(from + each, sequence_.keys));
       }
     }
@@ -112,11 +118,11 @@ class TiledSequence {
   void add_strip(Pairs& pairs, int64_t top, int64_t from, int64_t to) const {
     const int64_t step = tiling_.step_keys;
     const int64_t least = tiling_.is_persistent ? 1 : 0;
-    const int64_t seen = std::min(end_key(top + tiling_.strip_rows - 1), to) - from;
+    const int64_t seen = std::min(end_key(top + tiling_.used_in_strip() - 1), to) - from;
     const int64_t end = ceil_div(std::max(seen, least), step);
     const int64_t unseen = first_key(tiling_.is_persistent ? top : std::min(top, rows_ - 1)) - from;
     const int64_t first = std::clamp<int64_t>(unseen / step, 0, end - least);
-    const int64_t rows = std::clamp<int64_t>(rows_ - top, 0, tiling_.strip_rows);
+    const int64_t rows = std::clamp<int64_t>(rows_ - top, 0, tiling_.used_in_strip());
     pairs.multiplied += tiling_.strip_rows * step * (end - first);
     pairs.existing += rows * (std::min(from + end * step, to) - std::min(from + first * step, to));
   }
@@ -128,6 +134,19 @@ class TiledSequence {
 };
 
 }  // namespace
+
+// A power of two up to 16 leaves no row unused and has a quicker epilogue, which counts if the keys
+// are few. Decoding takes no heed of them, so that it keeps its program as they grow.
+int hopper_packed_heads(const Problem& p, int64_t tile_m) {
+  const int64_t group = p.heads / p.kv_heads;
+  const int64_t even = std::gcd(group, 16);
+  if (group > 64) return static_cast<int>(even);
+  const auto jobs = [&](int64_t heads) {
+    return group / heads * ceil_div(p.seqlen_q, tile_m / 64 * (64 / heads));
+  };
+  const int64_t most_percent = p.seqlen_q > 16 && p.seqlen_k < 512 ? 80 : 95;
+  return static_cast<int>(100 * jobs(group) <= most_percent * jobs(even) ? group : even);
+}
 
 std::optional<TiledWork> tiled_work_of(const Result& result) {
   const std::optional<Tiling> tiling = tiling_of(result);
@@ -143,7 +162,7 @@ std::optional<TiledWork> tiled_work_of(const Result& result) {
     all.existing += copies * pairs.existing;
   }
 
-  const int64_t tiles = ceil_div(p.seqlen_q * tiling->packed_heads, tiling->tile_m);
+  const int64_t tiles = ceil_div(p.seqlen_q * tiling->packed_heads, tiling->used_in_tile());
   const auto cluster = result.config.find("cluster");
   TiledWork work{.threads = static_cast<int>(tiling->threads),
                  .has_equal_blocks = is_even && (!has_diagonal(p) || tiles == 1),

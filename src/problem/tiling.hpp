@@ -22,6 +22,9 @@ struct TiledWork {
   double padding_flops = 0;  ///< On the rows, keys and features that only fill a tile up.
 };
 
+/// The query heads that share a tile of cuda/hopper, which takes its rule from here.
+[[nodiscard]] int hopper_packed_heads(const Problem& problem, std::int64_t tile_m);
+
 /// Nothing but for cuda/hopper, cuda/mma and cuda/decode.
 [[nodiscard]] std::optional<TiledWork> tiled_work_of(const Result& result);
 

@@ -109,23 +109,11 @@ class Suitability {
     const auto yields = [&](const auto& one) {
       return fitted(*one) != nullptr && fitted(*one)->yields(task_);
     };
-    auto best = std::find_if_not(families_.begin(), families_.end() - 1, yields);
-    const bool is_settled = (*best)->suits_any_lengths(task_);
-    for (auto later = best + 1; later != families_.end() && !is_settled; ++later) {
-      if (is_likely_quicker(**later, **best)) best = later;
-    }
+    const auto best = std::find_if_not(families_.begin(), families_.end() - 1, yields);
     return {*best, (*best)->complete(task_, {}), "default"};
   }
 
  private:
-  [[nodiscard]] bool is_likely_quicker(const Family& one, const Family& other) const {
-    const auto estimate = [&](const Family& family) {
-      return fitted(family) != nullptr ? fitted(family)->estimate_us(task_) : std::nullopt;
-    };
-    const std::optional<double> own = estimate(one);
-    return own && *own < estimate(other).value_or(0);
-  }
-
   Task task_;
   Families families_;
 };

@@ -64,6 +64,17 @@ struct KernelCase {
       {"heads=2,kv_heads=1,seqlen_q=30,seqlen_k=40,head_dim=72,dtype=bf16", "hopper", "tile_m=64,tile_n=32,occupancy=2,splits=6"},
       {"heads=2,kv_heads=1,seqlens_q=[60 9],seqlens_k=[290 20],head_dim=64,mask=causal,window=150,page_size=16,lse=true", "hopper", "tile_n=32,splits=2"},
       {"heads=1,seqlen_q=200,seqlen_k=317,head_dim=64,mask=causal,window=100,page_size=32", "hopper", "tile_m=192,tile_n=32,stages=2"},
+      // Heads that leave a consumer's last rows unused, and start its warps within a position.
+      {"batch=2,heads=14,kv_heads=2,seqlen_q=41,seqlen_k=150,head_dim=72,mask=causal,sinks=true,lse=true,alibi=true", "hopper", "tile_m=128,tile_n=32,splits=1"},
+      {"heads=3,kv_heads=1,seqlens_q=[100 9 0],seqlens_k=[290 20 5],head_dim=64,mask=causal,window=50,page_size=16,lse=true,layout=bshd", "hopper", "tile_m=192,tile_n=32,splits=1"},
+      {"heads=48,kv_heads=1,seqlen_q=2,seqlen_k=200,head_dim=128,dtype=fp8,mask=causal_top_left,lse=true", "hopper", "tile_m=128,splits=2"},
+      {"heads=5,kv_heads=1,seqlen_q=130,seqlen_k=2100,head_dim=32,head_dim_v=128,dtype=fp8,mask=causal", "hopper", "tile_m=128,splits=1"},
+      {"heads=32,kv_heads=1,seqlen_q=1,seqlen_k=90,head_dim=64,lse=true", "hopper", "tile_m=64,occupancy=2"},
+      // Parts that a second kernel merges. Only a GPU has blocks enough for 4 and 8 ways.
+      {"heads=7,kv_heads=1,seqlen_q=11,seqlen_k=500,head_dim=72,mask=causal,sinks=true,lse=true", "hopper", "tile_m=128,tile_n=32,splits=11"},
+      {"heads=2,kv_heads=1,seqlens_q=[30 1 0 7],seqlens_k=[290 20 9 100],head_dim=256,kv_dtype=fp8,dtype=bf16,mask=causal,window=150,lse=true,layout=bshd", "hopper", "tile_m=64,tile_n=32,splits=6"},
+      {"heads=1,seqlen_q=50,seqlen_k=900,head_dim=64,scale=1.5,lse=true", "hopper", "tile_m=64,tile_n=32,occupancy=2,splits=24"},
+      {"heads=14,kv_heads=2,seqlen_q=8,seqlen_k=9001,head_dim=128,mask=causal,sinks=true,lse=true", "hopper", "tile_m=64,splits=61", true},
       // Scores of standard deviation 12 and 32, which outgrow the softmax's offset again and again.
       {"heads=5,seqlen_q=60,seqlen_k=400,head_dim=64,scale=1.5,mask=causal", "hopper", "tile_m=64,tile_n=16,splits=1"},
       {"heads=2,seqlen_q=140,seqlen_k=300,head_dim=64,scale=4,dtype=bf16,mask=causal,window=200,lse=true", "hopper", "tile_n=32"},

@@ -7,9 +7,11 @@
 #include "device/cuda/discovery.hpp"
 #include "device/cuda/nvrtc.hpp"
 #include "device/shared_library.hpp"
+#include "hopper/cost_model.hpp"
 #include "hopper/waves.hpp"
 #include "input/space.hpp"
 #include "problem/keys.hpp"
+#include "problem/tiling.hpp"
 #include "tests/cuda/families.hpp"
 
 namespace fmha::test {
@@ -198,8 +200,9 @@ TEST(CudaHopper, SplitsTheLastWaveOnlyIfItIsPartlyEmptyAndItsKeysAreMany) {
   ASSERT_EQ(device.id.units, 132);
   const auto splits = [&](const std::string& keys, int asked) {
     const Problem problem = parse_problem_key("head_dim=128," + keys);
-    const hopper::Plan plan{.tile_m = 128, .occupancy = 1, .packed_heads = 1};
-    return waves_of({problem, device}, plan, asked).splits;
+    const hopper::Plan plan{.tile_m = 128, .tile_n = 128, .occupancy = 1, .packed_heads = 1};
+    const Task task{problem, device};
+    return asked == 0 ? cheapest_splits(task, plan) : waves_of(task, plan, asked).splits;
   };
   EXPECT_EQ(splits("heads=32,seqlen_q=128,seqlen_k=16384", 0), 4);
   EXPECT_EQ(splits("heads=32,seqlen_q=640,seqlen_k=16384,mask=causal", 0), 4);
@@ -211,6 +214,24 @@ TEST(CudaHopper, SplitsTheLastWaveOnlyIfItIsPartlyEmptyAndItsKeysAreMany) {
   EXPECT_EQ(splits("heads=32,seqlen_q=128,seqlen_k=512", 3), 3);
   EXPECT_EQ(splits("heads=131,seqlen_q=128", 16), 4);
   EXPECT_EQ(splits("heads=132,seqlen_q=128", 16), 1);
+}
+
+TEST(CudaHopper, PacksAWholeGroupWhereThatSavesJobs) {
+  const auto packed = [](const std::string& sizes, int tile_m) {
+    return hopper_packed_heads(parse_problem_key("kv_heads=1,head_dim=64," + sizes), tile_m);
+  };
+  EXPECT_EQ(packed("heads=7,seqlen_q=8,seqlen_k=4096", 64), 7);     // 1 job against 7.
+  EXPECT_EQ(packed("heads=7,seqlen_q=2048", 128), 1);               // 114 against 112.
+  EXPECT_EQ(packed("heads=7,seqlen_q=200,seqlen_k=4096", 128), 7);  // 12 against 14,
+  EXPECT_EQ(packed("heads=7,seqlen_q=200", 128), 1);                // which few keys do not repay.
+  EXPECT_EQ(packed("heads=12,seqlen_q=64,seqlen_k=4096", 128), 4);  // 7 against 6.
+  EXPECT_EQ(packed("heads=32,seqlen_q=1,seqlen_k=4096", 64), 32);
+  EXPECT_EQ(packed("heads=96,seqlen_q=1,seqlen_k=4096", 128), 16);
+  // The cases that verify skewed warps.
+  EXPECT_EQ(packed("heads=7,seqlen_q=41,seqlen_k=150", 128), 7);
+  EXPECT_EQ(packed("heads=3,seqlen_q=100,seqlen_k=290", 192), 3);
+  EXPECT_EQ(packed("heads=48,seqlen_q=2,seqlen_k=200", 128), 48);
+  EXPECT_EQ(packed("heads=5,seqlen_q=130,seqlen_k=2100", 128), 5);
 }
 
 TEST(CudaHopper, RefusesAProductThatIsWiderThanItsRegistersAtLaunch) {

@@ -94,7 +94,7 @@ std::vector<Mutation> mutations() {
        "nothing has waited for"},
       {"OffsetIsRaisedWithoutScalingTheOutput", "hopper", "hopper/gamble.cuh",
        "scale_rows(output, factor_);", "", wrong_output},
-      {"StoreStraysIntoTheNextSequence", "serving", "serving/consumer.cuh", "row < rows &&",
+      {"StoreStraysIntoTheNextSequence", "serving", "hopper/epilogue.cuh", "row < rows &&",
        "row <= rows &&", "writes 16 bytes"},
       {"GatherIsNotFenced", "serving", "serving/gather.cuh", "ptx::fence_async_proxy();", "",
        "no fence.proxy.async"},

@@ -104,6 +104,7 @@ TEST_P(Kernels, GiveADeterministicSequenceTheSameBitsInAnyBatch) {
 TEST_P(Kernels, HaveNoneOfTheKnownFaults) {
   // The default, and each way of merging split keys.
   std::vector<Config> configs{{}};
+  if (GetParam() == "hopper") configs.push_back({{"tile_n", 32}, {"splits", 2}});
   if (GetParam() == "hopper") configs.push_back({{"tile_n", 32}, {"splits", 3}});
   if (GetParam() == "decode") configs.push_back({{"splits", 3}, {"cluster", 0}});
   if (GetParam() == "decode") configs.push_back({{"splits", 2}});

@@ -46,6 +46,15 @@ TEST_P(Tiling, CountsTheBlocksAndProductsThatRun) {
   }
 }
 
+TEST_P(Tiling, CountsTheRowsThatAnOddGroupLeavesUnused) {
+  const Config config = GetParam() == "hopper" ? Config{{"splits", 1}, {"tile_n", 16}} : Config{};
+  const std::string queries = GetParam() == "decode" ? "9" : "43";
+  expect_as_emulated(
+      parse_problem_key(
+          "heads=5,kv_heads=1,seqlen_k=600,head_dim=64,mask=causal,window=30,seqlen_q=" + queries),
+      config);
+}
+
 TEST_P(Tiling, CountsAHeadThatEndsInHalfAStep) {
   const Config config = GetParam() == "hopper" ? Config{{"splits", 1}} : Config{};
   expect_as_emulated(parse_problem_key("heads=1,seqlen_q=9,seqlen_k=70,head_dim=72"), config);

@@ -116,12 +116,21 @@ TEST_F(Untuned, TheCostModelFindsTheClearWinners) {
       "cuda/hopper 192x64x1");
 }
 
-// On an H200 these were the fastest. With 128 keys a stage, fewer blocks took 13% longer.
+// On an H200 each took a tenth less time, or better, than with 128 keys a stage.
 TEST_F(Untuned, DecodingEvensOutTheMultiprocessorsLoads) {
   EXPECT_EQ(tiles_for("batch=10,heads=32,kv_heads=8,seqlen_q=1,seqlen_k=2005,head_dim=128"),
             "cuda/decode 16x64x3");
-  EXPECT_EQ(tiles_for("batch=36,heads=32,kv_heads=8,seqlen_q=4,seqlen_k=1616,head_dim=128"),
-            "cuda/decode 16x128x3");
+  EXPECT_EQ(tiles_for("batch=14,heads=32,seqlen_q=1,seqlen_k=383,head_dim=64"), "cuda/decode 16x64x3");
+  EXPECT_EQ(tiles_for("batch=60,heads=16,kv_heads=4,seqlen_q=1,seqlen_k=177,head_dim=256"), "cuda/decode 16x64x2");
+}
+
+// On an H200 clusters of 8 took 28% and 18% longer.
+TEST_F(Untuned, ClustersMustFitTheGpcsAndLoadThemEvenly) {
+  const auto config = [&](const std::string& sizes) {
+    return chosen(parse_problem_key("seqlen_q=1,head_dim=256," + sizes)).config;
+  };
+  EXPECT_EQ(config("batch=4,heads=28,kv_heads=4,seqlen_k=6725").at("splits"), 4);
+  EXPECT_EQ(config("heads=12,seqlen_k=20653").at("cluster"), 0);
 }
 
 TEST_F(Untuned, AFamilyYieldsWhereALaterOneIsFaster) {
@@ -129,23 +138,23 @@ TEST_F(Untuned, AFamilyYieldsWhereALaterOneIsFaster) {
               StartsWith("cuda/decode"));
   EXPECT_THAT(tiles_for("heads=12,seqlen_q=155,seqlen_k=3466,head_dim=256"),
               StartsWith("cuda/hopper"));
-  EXPECT_THAT(tiles_for("batch=5,heads=28,kv_heads=4,seqlen_q=41,seqlen_k=3209,head_dim=128"),
-              StartsWith("cuda/serving"));
+  // On an H200 cuda/decode took over twice as long on each of these.
+  for (const std::string sizes : {"seqlen_q=1,seqlen_k=8611,head_dim=256", "seqlen_q=4,seqlen_k=9668,head_dim=64",
+        "batch=4,seqlen_q=8,seqlen_k=1233,head_dim=128"}) {
+    EXPECT_THAT(tiles_for("heads=28,kv_heads=4,mask=causal," + sizes), StartsWith("cuda/hopper"));
+  }
 }
 
-// On an H100 each of these was the fastest, and all but the one of 8 queries by a tenth or more.
-TEST_F(Untuned, AnOddGroupGetsTheQuickerOfTwoFamiliesTiles) {
+// On an H200 each of these was the fastest by a tenth or more.
+TEST_F(Untuned, AnOddGroupGetsTheTilesThatItsPackedRowsFill) {
   const auto chunk = [&](const std::string& sizes) {
     return tiles_for("heads=28,kv_heads=4,mask=causal," + sizes);
   };
-  EXPECT_EQ(chunk("batch=6,seqlen_q=43,seqlen_k=7783,head_dim=256"), "cuda/serving 64x64");
-  EXPECT_EQ(chunk("batch=2,seqlen_q=18,seqlen_k=13400,head_dim=128"), "cuda/serving 64x64");
-  EXPECT_EQ(chunk("batch=13,seqlen_q=32,seqlen_k=2902,head_dim=64"), "cuda/serving 128x128");
-  EXPECT_EQ(chunk("batch=15,seqlen_q=49,seqlen_k=712,head_dim=128"), "cuda/serving 192x64");
-  EXPECT_EQ(chunk("batch=17,seqlen_q=62,seqlen_k=6125,head_dim=128"), "cuda/hopper 64x64x2");
-  EXPECT_EQ(chunk("batch=2,seqlen_q=40,seqlen_k=2793,head_dim=256"), "cuda/hopper 64x64x1");
-  EXPECT_EQ(chunk("batch=19,seqlen_q=8,seqlen_k=11411,head_dim=64"), "cuda/serving 64x128");
-  EXPECT_THAT(chunk("batch=2,seqlen_q=4,seqlen_k=6810,head_dim=128"), StartsWith("cuda/decode"));
+  EXPECT_EQ(chunk("batch=10,seqlen_q=26,seqlen_k=2777,head_dim=256"), "cuda/hopper 64x64x1");
+  EXPECT_EQ(chunk("batch=10,seqlen_q=38,seqlen_k=6716,head_dim=256"), "cuda/hopper 128x64x1");
+  EXPECT_EQ(chunk("batch=12,seqlen_q=99,seqlen_k=856,head_dim=128"), "cuda/hopper 64x64x2");
+  EXPECT_EQ(chunk("batch=5,seqlen_q=351,seqlen_k=2040,head_dim=128"), "cuda/hopper 192x64x1");
+  EXPECT_EQ(chunk("batch=8,seqlen_q=49,seqlen_k=5160,head_dim=64"), "cuda/hopper 192x128x1");
 }
 
 // On an H100 tiles of 64 rows took twice as long as the tallest here.
@@ -187,7 +196,7 @@ TEST_F(Untuned, NarrowHeadsAreSplitNoFurtherThanTheMemoryNeeds) {
 
 // On an H100 the first two took a tenth longer if sorted, and the others if only their last wave
 // was.
-TEST_F(Untuned, MaskedJobsAreSortedUnlessMemoryBoundsThem) {
+TEST_F(Untuned, MaskedJobsAreSortedUnlessTheyAreAlikeOrMemoryBoundsThem) {
   const auto options = [&](const std::string& sizes) {
     const Problem problem = parse_problem_key(sizes + ",mask=causal,dtype=bf16");
     const Choice choice = chosen(problem);
@@ -196,6 +205,8 @@ TEST_F(Untuned, MaskedJobsAreSortedUnlessMemoryBoundsThem) {
   EXPECT_THAT(options("batch=23,heads=12,seqlen_q=367,head_dim=256"), Contains("-DSORTS_JOBS=0"));
   EXPECT_THAT(options("batch=13,heads=12,seqlen_q=100,seqlen_k=956,head_dim=128"),
               Contains("-DSORTS_JOBS=0"));
+  // Jobs of nearly one length gain nothing by it.
+  EXPECT_THAT(options("heads=32,kv_heads=8,seqlen_q=256,seqlen_k=4096,head_dim=128"), Contains("-DSORTS_JOBS=0"));
   EXPECT_THAT(options("heads=32,seqlen_q=1024,head_dim=128"), Contains("-DSORTS_JOBS=1"));
   EXPECT_THAT(options("heads=32,seqlen_q=8192,head_dim=128"), Contains("-DSORTS_JOBS=1"));
 }
@@ -208,7 +219,7 @@ TEST_F(Untuned, OnlyALargeRaggedBatchIsScheduledByItsLengths) {
 }
 
 TEST_F(Untuned, AGrowingCacheMeetsFewPrograms) {
-  for (const std::string heads : {"heads=32,kv_heads=8", "heads=12", "heads=16,kv_heads=1"}) {
+  for (const std::string heads : {"heads=32,kv_heads=8", "heads=12", "heads=16,kv_heads=1", "heads=28,kv_heads=4"}) {
     for (const char* batch : {",batch=1", ",batch=3", ",batch=64"}) {
       Problem problem = parse_problem_key(heads + batch + ",seqlen_q=1,head_dim=128");
       std::set<std::vector<std::string>> programs;
@@ -222,9 +233,9 @@ TEST_F(Untuned, AGrowingCacheMeetsFewPrograms) {
 }
 
 TEST_F(Untuned, AConfigForFewerKeysKeepsItsProgram) {
+  for (const std::string sizes : {"heads=32,kv_heads=8,seqlen_q=4", "heads=24,kv_heads=1,seqlen_q=10"}) {
   for (const auto& family : families) {
-    const Problem most =
-        parse_problem_key("heads=32,kv_heads=8,seqlen_q=4,seqlen_k=8192,head_dim=64");
+    const Problem most = parse_problem_key(sizes + ",seqlen_k=8192,head_dim=64,mask=causal");
     const Task task{most, device};
     if (family->is_baseline() || !family->runs_on(device.kind) || family->unsupported(task))
       continue;
@@ -236,7 +247,7 @@ TEST_F(Untuned, AConfigForFewerKeysKeepsItsProgram) {
                 family->program(task, own)->options)
           << family->name() << " with " << fewer.seqlen_k << " keys";
     }
-  }
+  }}
 }
 
 }  // namespace

@@ -21,25 +21,21 @@ JobKeys::JobKeys(const Problem& p, std::int64_t positions, std::int64_t tile_n,
   mean = std::min((in_tiles(keys) + shortest) / 2, longest);
 }
 
-double JobKeys::of_busiest_block(double waves, double last_wave) const {
-  if (waves < 1) return longest * last_wave;
-  // The shortest jobs come last, and other blocks wait for them.
-  return std::max(longest, waves * mean + (std::floor(waves) + last_wave - waves) * shortest);
-}
-
 int padded_width(const Problem& p) {
-  return round_up(static_cast<int>(std::max(p.head_dim, p.head_dim_v)), hopper::panel_features);
+  return round_up(static_cast<int>(width_of(p)), hopper::panel_features);
 }
 
 double share_of_width(const Problem& p, int width) {
-  constexpr double share_that_follows_width = 0.37;
+  constexpr double share_that_follows_width = 0.54;
   const double own = round_up(static_cast<int>(p.head_dim + p.head_dim_v) / 2, 16);
   return 1 - share_that_follows_width * (1 - own / width);
 }
 
-double memory_us(const Problem& p) {
-  constexpr double byte_us = 0.345e-6;
-  return static_cast<double>(bytes_of(p)) * byte_us;
+double memory_us(const DeviceInfo& device, std::int64_t bytes) {
+  constexpr double share_of_rated = 0.87;
+  constexpr double gbps_of_an_h100 = 3352;
+  return static_cast<double>(bytes) /
+         (share_of_rated * 1e3 * device.memory_gbps.value_or(gbps_of_an_h100));
 }
 
 double overlapped(std::initializer_list<double> times) {

@@ -1,14 +1,13 @@
 // What the cost models of cuda/hopper and cuda/serving share. In both, a kernel lasts as long as
 // its busiest block, which pays for each job and for each key, unless the memory is slower. Their
-// constants are a least-squares fit of the logarithm of that time to one sweep, so the times of the
-// two compare: see "Without tuning" in docs/benchmarks.md.
+// constants are a least-squares fit of the logarithm of that time to sweeps: see "Without tuning"
+// in docs/benchmarks.md.
 #pragma once
 
 #include <initializer_list>
 #include <map>
 
-#include "problem/config.hpp"
-#include "problem/problem.hpp"
+#include "device/family.hpp"
 
 namespace fmha {
 
@@ -21,10 +20,6 @@ struct JobKeys {
   JobKeys(const Problem& problem, std::int64_t positions, std::int64_t tile_n,
           std::int64_t parts = 1);
 
-  /// `waves` is the jobs for each block, and a last wave that is not full takes `last_wave` of a
-  /// whole job's time.
-  [[nodiscard]] double of_busiest_block(double waves, double last_wave) const;
-
   double longest;
   double shortest;
   double mean;
@@ -36,8 +31,7 @@ struct JobKeys {
 /// The problem's time for a job over that of one whose head dims are `width`.
 [[nodiscard]] double share_of_width(const Problem& problem, int width);
 
-/// To move each tensor once.
-[[nodiscard]] double memory_us(const Problem& problem);
+[[nodiscard]] double memory_us(const DeviceInfo& device, std::int64_t bytes);
 
 /// A smooth maximum, as these overlap only in part.
 [[nodiscard]] double overlapped(std::initializer_list<double> times);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numbers>
 
+#include "device/cuda/discovery.hpp"
 #include "kernels/shipped_family.hpp"
 #include "problem/error.hpp"
 
@@ -121,6 +122,9 @@ int registers_for_features(const Problem& p) {
   return (p.window ? 4 : 0) + (p.softcap ? 8 : 0) + (is_ragged(p) ? 4 : 0) + (p.alibi ? 8 : 0) +
          (has_fp8_kv(p) ? 4 : 0);
 }
+
+// Earlier drivers cannot capture that in a graph.
+bool can_start_early() { return cuda::offered_release() >= cuda::Release{12, 3}; }
 
 std::optional<std::string> older_than_ampere(const DeviceInfo& device) {
   if (device.compute_capability >= 80) return std::nullopt;

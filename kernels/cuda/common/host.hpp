@@ -1,6 +1,7 @@
 // Host code that the attention families share.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 
 #include "common/operands.cuh"
@@ -14,6 +15,10 @@ namespace fmha {
 
 [[nodiscard]] inline bool has_fp8_q(const Problem& p) { return p.dtype == DType::fp8; }
 [[nodiscard]] inline bool has_fp8_kv(const Problem& p) { return kv_dtype_of(p) == DType::fp8; }
+
+[[nodiscard]] inline std::int64_t width_of(const Problem& p) {
+  return std::max(p.head_dim, p.head_dim_v);
+}
 
 /// Whether the number of heads that share a KV head is no power of two.
 [[nodiscard]] inline bool has_odd_group(const Problem& p) {
@@ -55,6 +60,9 @@ class Binder {
 /// The registers that a window, a softcap, ragged lengths, ALiBi and FP8 take from a thread's main
 /// loop.
 [[nodiscard]] int registers_for_features(const Problem& problem);
+
+/// Whether a call's second kernel may start before its first has ended.
+[[nodiscard]] bool can_start_early();
 
 /// Why the device cannot run mma.sync and cp.async.
 [[nodiscard]] std::optional<std::string> older_than_ampere(const DeviceInfo& device);

@@ -122,17 +122,19 @@ class Sequence {
   }
 
   /// The same for a thread's two rows of the strip of 16 that starts at `position`. Each position
-  /// has a row for each of `Heads` heads, and `skew` of those come before the strip.
+  /// has a row for each of `Heads` heads, and `skew` of those come before the strip. Only its first
+  /// `rows` store their log-sum-exp.
   template <int Heads = 1>
   FMHA_DEVICE RowPair finish_rows(const Softmax& softmax, int head, int position, int lane,
-                                  int skew = 0) const {
+                                  int skew = 0, int rows = 16) const {
     const RowPair offsets = softmax.offsets();
     RowPair factor = softmax.totals();
     FMHA_UNROLL
     for (int row = 0; row < 2; ++row) {
       const u32 own = skew + 8 * row + lane / 4;
-      factor.of[row] = finish_row(head + own % Heads, position + own / Heads, offsets.of[row],
-                                  factor.of[row], lane % 4 == 0);
+      factor.of[row] =
+          finish_row(head + own % Heads, position + own / Heads, offsets.of[row], factor.of[row],
+                     lane % 4 == 0 && (rows == 16 || 8 * row + lane / 4 < rows));
     }
     return factor;
   }

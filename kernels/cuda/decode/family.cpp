@@ -58,9 +58,12 @@ std::int64_t default_tile_m(const Task& task) {
 /// Whether three blocks fit on a multiprocessor with no spills. They even out its loads.
 bool suits_three_blocks(const Task& task) {
   const Problem& p = task.problem;
-  return task.device.compute_capability == 90 && std::max(p.head_dim, p.head_dim_v) <= 128 &&
+  return task.device.compute_capability == 90 && width_of(p) <= 128 &&
          registers_for_features(p) == 0 && !p.page_size;
 }
+
+/// Whether a ring of 128 keys, or the inbox of a cluster, leaves no room for a second block.
+bool has_long_rows(const Problem& p) { return width_of(p) * element_bytes(kv_dtype_of(p)) > 256; }
 
 /// Where half the multiprocessors can take all that the memory gives, as on an H100, the fewest
 /// splits that make so many blocks. With narrow heads, more only slow the memory down.
@@ -69,8 +72,8 @@ std::optional<std::int64_t> splits_that_fill_the_memory(const Task& task, std::i
   const Problem& p = task.problem;
   const std::int64_t units = task.device.id.units;
   if (!task.device.memory_gbps || !suits_three_blocks(task) || tiles > units ||
-      tiles * largest_cluster <= units || std::max(p.head_dim, p.head_dim_v) > 64 ||
-      packed_rows(p) > 16 || bytes_of(p) <= task.device.cache_bytes) {
+      tiles * largest_cluster <= units || width_of(p) > 64 || packed_rows(p) > 16 ||
+      bytes_of(p) <= task.device.cache_bytes) {
     return std::nullopt;
   }
   const auto blocks = static_cast<std::int64_t>(std::ceil(*task.device.memory_gbps / gbps_a_block));
@@ -87,9 +90,14 @@ std::int64_t default_splits(const Task& task, std::int64_t tile_m, bool cluster)
   if (const auto splits = splits_that_fill_the_memory(task, tiles)) return *splits;
   const std::int64_t room = units / tiles;
   if (cluster) {
+    // A cluster lies within one GPC, so clusters of 4 or 8 may reach only 120 of 132 multiprocessors.
+    const bool overflows =
+        has_long_rows(task.problem) && room >= 4 &&
+        11 * tiles * static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(room)) > 10 * units;
+    const std::int64_t fitting = overflows ? room / 2 : room;
     const std::int64_t most = keys < 512 ? largest_cluster / 2 : largest_cluster;
-    const std::int64_t splits =
-        std::bit_floor<std::uint64_t>(std::clamp<std::int64_t>(std::min(room, keys / 32), 1, most));
+    const std::int64_t splits = std::bit_floor<std::uint64_t>(
+        std::clamp<std::int64_t>(std::min(fitting, keys / 32), 1, most));
     const bool doubles = suits_three_blocks(task) && splits < most && keys >= 400 * splits &&
                          2 * tiles * splits > units && 2 * tiles * splits <= 3 * units;
     return doubles ? 2 * splits : splits;
@@ -103,7 +111,13 @@ std::int64_t default_splits(const Task& task, std::int64_t tile_m, bool cluster)
 /// A cluster is the quicker way to merge, unless its few splits leave most of the GPU idle: about
 /// half the multiprocessors can take all that the memory gives.
 bool prefers_cluster(const Task& task, std::int64_t tile_m) {
-  return task.device.compute_capability == 90 && default_splits(task, tile_m, true) > 1 &&
+  if (task.device.compute_capability != 90) return false;
+  // With two clusters on some GPCs and one on others, reading from memory took up to 18% longer.
+  const std::int64_t blocks = packed_tiles(task.problem, tile_m) * largest_cluster;
+  const bool is_uneven = 2 * blocks > task.device.id.units &&
+                         6 * blocks < 5 * task.device.id.units && packed_rows(task.problem) <= 16 &&
+                         bytes_of(task.problem) > task.device.cache_bytes;
+  return !is_uneven && default_splits(task, tile_m, true) > 1 &&
          default_splits(task, tile_m, false) <= 2 * largest_cluster;
 }
 
@@ -150,12 +164,20 @@ class DecodeFamily : public CudaFamily, public FittedDefaults {
   }
 
   /// With many rows for each key, Hopper's wgmma outruns mma.sync once the work outweighs its
-  /// start. An odd group has only cuda/serving to fill wgmma's tiles, which starts later still.
+  /// start. And there the whole GPU merges many splits, which here is left to one block.
   [[nodiscard]] bool yields(const Task& task) const override {
-    constexpr std::int64_t much_work = 150'000'000;
+    constexpr std::int64_t much_work = 100'000'000;
+    constexpr std::int64_t largest_quick_record = 512;
     const Problem& p = task.problem;
-    return task.device.compute_capability == 90 && packed_rows(p) > (has_odd_group(p) ? 32 : 16) &&
-           p.batch * p.heads * p.seqlen_q * keys_in_use(p) * p.head_dim > much_work;
+    if (task.device.compute_capability != 90) return false;
+    const std::int64_t rows = packed_rows(p);
+    const std::int64_t tile_m = default_tile_m(task);
+    const bool merges_slowly = !p.page_size && !has_fp8_kv(p) &&
+                               rows * p.head_dim_v > largest_quick_record &&
+                               default_splits(task, tile_m, false) > 2 * largest_cluster;
+    const bool is_much = p.batch * p.heads * p.seqlen_q * keys_in_use(p) * p.head_dim > much_work ||
+                         packed_tiles(p, 16) > task.device.id.units || tile_m == 64;
+    return merges_slowly || (rows > 16 && is_much);
   }
 
   [[nodiscard]] Config complete(const Task& task, Config config) const override {
@@ -173,8 +195,10 @@ class DecodeFamily : public CudaFamily, public FittedDefaults {
     const bool may_have_three = !config.contains("occupancy") || config["occupancy"] == 3;
     const bool many_blocks = may_have_three && blocks > task.device.id.units &&
                              splits <= largest_cluster && suits_three_blocks(task);
+    const bool shares_units =
+        many_blocks || (blocks > task.device.id.units && has_long_rows(task.problem));
     const bool long_tiles = keys_in_use(task.problem) > 64 * splits &&
-                            task.device.shared_bytes > 200 << 10 && !(many_blocks && splits > 1);
+                            task.device.shared_bytes > 200 << 10 && !shares_units;
     Preference occupancy{"occupancy", {2, 1}};
     if (few_blocks) occupancy.values = {1};
     if (many_blocks) occupancy.values = {3, 2, 1};

@@ -19,11 +19,14 @@ constexpr int box_keys = BOX_KEYS;
 /// Row r of a tile is position r / packed_heads of its head r % packed_heads.
 constexpr int packed_heads = PACKED_HEADS;
 
-/// Whether a warp may start at any head of a position, and not only at the first.
-constexpr bool is_skewed = warp_rows % packed_heads != 0;
+constexpr bool is_skewed = plan().is_skewed();
+constexpr int consumer_rows = plan().consumer_rows();
 
 /// Whether the producer gathers rows one by one, and brings zeros for padding and unused keys.
 constexpr bool gathers = GATHERS;
+
+/// A box of O must have whole positions, and could reach into a gathered batch's next sequence.
+constexpr bool stores_by_tma = !gathers && !is_skewed;
 
 /// Whether the weights are rounded to FP8, and V is multiplied as it came.
 constexpr bool fp8_weights = FP8_WEIGHTS;
@@ -35,7 +38,7 @@ constexpr bool splits_keys = SPLITS_KEYS;
 constexpr bool q_in_registers = Q_REGISTERS;
 
 static_assert(tile_m % warpgroup_rows == 0, "a consumer warpgroup takes 64 rows");
-static_assert(gathers || !is_skewed, "a box has whole positions");
+static_assert(consumer_rows > 0, "a box of Q has a position at least");
 static_assert(tile_n % 16 == 0 && tile_n <= 256, "wgmma takes keys in steps of 16, up to 256");
 static_assert(!fp8_weights || tile_n % 32 == 0, "in FP8 it takes 32");
 static_assert(!fp8_weights || head_dim_v <= panel_row_bytes, "only one panel is transposed");

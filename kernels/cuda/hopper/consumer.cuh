@@ -29,10 +29,17 @@ class Consumer {
     Output output = {};
     mainloop_.attend(tile, round, softmax, output);
     if (job.is_split) {
-      if (position >= params_.rules.seqlen_q) return;
+      if (is_skewed ? tile.stored_rows(warp_) <= 0 : position >= params_.rules.seqlen_q) return;
       const Merge merge(params_.last_wave, job, warp_, lane_);
-      if (!merge.publish(softmax, output)) return;
+      if (params_.last_wave.merge_ways > 0) ptx::let_next_kernel_start();
+      merge.publish(softmax, output);
+      if (params_.last_wave.merge_ways > 0 || !merge.is_last()) return;
       merge.collect(softmax, output);
+    }
+    if constexpr (!stores_by_tma) {
+      const int warp = ptx::warp_uniform(warp_);
+      return store_rows(params_.output, tile.strip(warp), tile.stored_rows(warp), softmax, output,
+                        warp, fresh_lane());
     }
     const RowPair factor =
         tile.sequence.finish_rows<packed_heads>(softmax, tile.head, position, lane_);

@@ -12,6 +12,7 @@
 #include "hopper/limits.hpp"
 #include "kernels/cuda/cuda_family.hpp"
 #include "kernels/families.hpp"
+#include "problem/tiling.hpp"
 
 namespace fmha {
 
@@ -32,15 +33,16 @@ hopper::Plan plan_of(const Task& task, const Config& config) {
           value("occupancy"),
           value("stages"),
           std::gcd(value("tile_n"), static_cast<int>(p.page_size.value_or(0))),
-          std::gcd(static_cast<int>(p.heads / p.kv_heads), hopper::warp_rows),
+          hopper_packed_heads(p, value("tile_m")),
           /*gathers=*/false,
           has_fp8_q(p),
           has_fp8_kv(p),
           has_fp8_weights(p)};
 }
 
-Waves waves_of(const Task& task, const Config& config) {
-  return waves_of(task, plan_of(task, config), static_cast<int>(config.at("splits")));
+Waves waves_of(const Task& task, const hopper::Plan& plan, const Config& config) {
+  const auto splits = static_cast<int>(config.at("splits"));
+  return waves_of(task, plan, splits > 0 ? splits : cheapest_splits(task, plan));
 }
 
 class HopperFamily : public CudaFamily, public FittedDefaults {
@@ -64,10 +66,6 @@ class HopperFamily : public CudaFamily, public FittedDefaults {
       return fmt::format("page_size ({}) is not a multiple of 16", *page_size);
     }
     return bad_sizes(task.problem);
-  }
-
-  [[nodiscard]] std::optional<double> estimate_us(const Task& task) const override {
-    return hopper_tiles_by_cost(task).begin()->first;
   }
 
   [[nodiscard]] Config complete(const Task& task, Config config) const override {
@@ -97,7 +95,7 @@ class HopperFamily : public CudaFamily, public FittedDefaults {
 
   [[nodiscard]] Config for_fewer_keys(const Task& task, const Config& config) const override {
     Config settled = config;
-    settled["splits"] = waves_of(task, config).splits;
+    settled["splits"] = waves_of(task, plan_of(task, config), config).splits;
     return settled;
   }
 
@@ -105,9 +103,10 @@ class HopperFamily : public CudaFamily, public FittedDefaults {
                                                const Config& config) const override {
     Config definitions = config;
     definitions.erase("splits");
-    definitions.merge(definitions_of(plan_of(task, config)));
-    definitions["splits_keys"] = waves_of(task, config).split_jobs > 0;
-    definitions["sorts_jobs"] = pays_to_sort_jobs(task, plan_of(task, config));
+    const hopper::Plan plan = plan_of(task, config);
+    definitions.merge(definitions_of(plan));
+    definitions["splits_keys"] = waves_of(task, plan, config).split_jobs > 0;
+    definitions["sorts_jobs"] = pays_to_sort_jobs(task, Traffic(task.problem), plan);
     return make_program(task, definitions);
   }
 
@@ -118,7 +117,8 @@ class HopperFamily : public CudaFamily, public FittedDefaults {
 
   [[nodiscard]] std::unique_ptr<Kernel> load(const Task& task, const Config& config,
                                              std::string_view image) const override {
-    return load_hopper_kernel(task, plan_of(task, config), waves_of(task, config), image);
+    const hopper::Plan plan = plan_of(task, config);
+    return load_hopper_kernel(task, plan, waves_of(task, plan, config), image);
   }
 
  private:

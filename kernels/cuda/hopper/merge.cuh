@@ -1,7 +1,8 @@
 // How the blocks that split a job's keys bring their results together in the workspace.
 //
 // Each warp publishes its rows and takes a ticket, and the last to do so adds them up. No block
-// waits for another, so they need not be resident together.
+// waits for another, so they need not be resident together. That takes a trip to L2 for each part,
+// so more than two are left to a second kernel: see merge_kernel.cuh.
 #pragma once
 
 #include "hopper/products.cuh"
@@ -19,8 +20,7 @@ class Merge {
     records_ = wave.records + strip * splits_ * plan().record_bytes() + 16 * lane;
   }
 
-  /// Returns whether every other part has been published before.
-  FMHA_DEVICE bool publish(const Softmax& softmax, const Output& output) const {
+  FMHA_DEVICE void publish(const Softmax& softmax, const Output& output) const {
     char* const record = records_ + part_ * plan().record_bytes();
     const RowPair offsets = softmax.offsets();
     const RowPair sums = softmax.sums();
@@ -30,6 +30,10 @@ class Merge {
     for (int line = 0; line < lines; ++line) {
       store(record + (1 + line) * line_bytes, &output[4 * line]);
     }
+  }
+
+  /// Takes a ticket, and returns whether every other part has been published before.
+  FMHA_DEVICE bool is_last() const {
     ptx::sync_warp();
     const int others = splits_ - 1;
     return ptx::warp_uniform(lane_ == 0 ? ptx::take_ordered_ticket(ticket_, others) : 0) == others;
@@ -43,19 +47,26 @@ class Merge {
     for (float& sum : output) sum = 0.0F;
     FMHA_KEEP_LOOP
     for (int part = 0; part < splits_; ++part) {
-      const char* const record = records_ + part * plan().record_bytes();
       float state[4];
-      load(state, record);
+      load(state, softmax_of(part));
       const auto [own, other] = softmax.absorb({{state[0], state[1]}}, {{state[2], state[3]}});
       scale_rows(output, own);
       FMHA_UNROLL
       for (int line = 0; line < lines; ++line) {
         float four[4];
-        load(four, record + (1 + line) * line_bytes);
+        load(four, line_of(part, line));
         FMHA_UNROLL
         for (int i = 0; i < 4; ++i) output[4 * line + i] += other.of[row_of(i)] * four[i];
       }
     }
+  }
+
+  /// Where a part's softmax lies for this lane, and where a line of its output does.
+  FMHA_DEVICE const char* softmax_of(int part) const {
+    return records_ + part * plan().record_bytes();
+  }
+  FMHA_DEVICE const char* line_of(int part, int line) const {
+    return softmax_of(part) + (1 + line) * line_bytes;
   }
 
  private:

@@ -2,7 +2,7 @@
 // multiprocessor's registers and shared memory.
 #pragma once
 
-#include "common/rules.cuh"
+#include "common/operands.cuh"
 #include "hopper/sections.cuh"
 #include "hopper/sizes.cuh"
 
@@ -17,7 +17,14 @@ struct LastWave {
   // The workspace. See merge.cuh.
   u32* tickets;   ///< A counter for each job and warp, which is 0 between launches.
   char* records;  ///< One for each job, warp and part.
+
+  /// 0 if a job's last part merges them all. Else a second kernel does, whose lanes share the parts
+  /// out in so many ways: see merge_kernel.cuh.
+  int merge_ways;
 };
+
+constexpr int merge_block_threads = 128;
+constexpr int parts_a_way = 8;
 
 struct Params {
   TensorMap q;  ///< A box is a warpgroup's rows.
@@ -34,6 +41,7 @@ struct Params {
 
   Rules rules;
   LastWave last_wave;
+  Strided output;  ///< O again, for plain stores.
 };
 
 struct Plan {
@@ -54,6 +62,17 @@ struct Plan {
 
   FMHA_DEVICE constexpr int consumers() const { return tile_m / warpgroup_rows; }
 
+  /// A box of Q has whole positions, so it may leave a consumer's last rows unused.
+  FMHA_DEVICE constexpr int consumer_rows() const {
+    return gathers ? warpgroup_rows : warpgroup_rows / packed_heads * packed_heads;
+  }
+  FMHA_DEVICE constexpr int tile_positions() const {
+    return consumers() * consumer_rows() / packed_heads;
+  }
+
+  /// Whether a warp may start at any head of a position, and not only at the first.
+  FMHA_DEVICE constexpr bool is_skewed() const { return warp_rows % packed_heads != 0; }
+
   /// A wide head's consumer is two warpgroups, each with a slice of the output's features.
   FMHA_DEVICE constexpr bool is_wide() const { return greater(head_dim, head_dim_v) > 256; }
   FMHA_DEVICE constexpr int slices() const { return is_wide() ? 2 : 1; }
@@ -72,6 +91,9 @@ struct Plan {
   FMHA_DEVICE constexpr int record_bytes() const {
     return 32 * (16 + 2 * round_up(head_dim_v, 16));
   }
+
+  /// The second kernel's warps for a job, in each way. Each takes 16 features of a strip.
+  FMHA_DEVICE constexpr int merge_warps() const { return consumer_warps() * slice_features() / 16; }
 
   /// The 16-bit words in a row of Q or K as the tensor cores read it.
   FMHA_DEVICE constexpr int qk_words() const { return fp8_q ? head_dim / 2 : head_dim; }

@@ -7,7 +7,8 @@
 namespace hopper {
 
 FMHA_DEVICE void load_q(const Params& params, const Tile& tile, int consumer, int round) {
-  const Slot slot = q_ring(consumer, round).acquire(plan().q_bytes());
+  const Slot slot =
+      q_ring(consumer, round).acquire(plan().q_bytes() / warpgroup_rows * consumer_rows);
   const Corner at{0, tile.head, tile.position_after<warpgroup_rows>(consumer),
                   tile.sequence.query_batch()};
   load_tile<warpgroup_rows, q_words>(slot.data, params.q, at, slot.full());

@@ -48,7 +48,7 @@ FMHA_DEVICE Tile whole_tile_of(const Params& params, int job) {
   }
   const int batch = params.heads_per_batch.quotient(head);
   head -= batch * params.heads_per_batch.value;
-  return {params.rules, batch, head * packed_heads, step * (tile_m / packed_heads)};
+  return {params.rules, batch, head * packed_heads, step * plan().tile_positions()};
 }
 
 FMHA_DEVICE Tile tile_of(const Params& params, const Job& job) {

@@ -6,6 +6,13 @@
 
 namespace hopper {
 
+/// Behind a shuffle, the compiler cannot work out a lane's addresses once for all jobs, and hold
+/// them in registers that the work between needs.
+FMHA_DEVICE int fresh_lane() {
+  const int lane = ptx::thread_index() % 32;
+  return ptx::shuffle(lane, lane) & 31;
+}
+
 /// A warp's rows of a Tile.
 struct Strip {
   const Sequence& sequence;
@@ -28,24 +35,37 @@ struct Tile {
         first_key(sequence.keys_seen(position).first / key_step * key_step),
         key_tiles(key_tiles_before(end_after<tile_m>(1))) {}
 
+  /// How many of so many rows of a tile have a query.
+  FMHA_DEVICE static int used(int rows) {
+    return rows - rows / warpgroup_rows * (warpgroup_rows - consumer_rows);
+  }
+
   /// The position of the row that follows `count` times `Rows` rows.
   template <int Rows>
   FMHA_DEVICE int position_after(int count) const {
     return position +
-           (is_skewed ? (skew + count * Rows) / packed_heads : count * (Rows / packed_heads));
+           (is_skewed ? (skew + used(count * Rows)) / packed_heads : count * (Rows / packed_heads));
   }
 
   /// The first position that has none of those rows.
   template <int Rows>
   FMHA_DEVICE int end_after(int count) const {
-    return is_skewed ? position + (skew + count * Rows - 1) / packed_heads + 1
+    return is_skewed ? position + (skew + used(count * Rows) - 1) / packed_heads + 1
                      : position_after<Rows>(count);
   }
 
   /// `warp` counts the block's consumer warps.
   FMHA_DEVICE Strip strip(int warp) const {
     return {sequence, head, position_after<warp_rows>(warp),
-            is_skewed ? (skew + warp * warp_rows) % packed_heads : 0};
+            is_skewed ? (skew + used(warp * warp_rows)) % packed_heads : 0};
+  }
+
+  /// The rows of a warp's strip that have a place in O, if above 0. For a tile that came by TMA.
+  FMHA_DEVICE int stored_rows(int warp) const {
+    const int consumer = warp / 4;
+    const int positions = lesser(sequence.positions() - position_after<warpgroup_rows>(consumer),
+                                 consumer_rows / packed_heads);
+    return lesser(positions * packed_heads - warp % 4 * warp_rows, warp_rows);
   }
 
   /// The tiles of keys up to the last that the positions before `end` need. Rows that see no key

@@ -5,69 +5,47 @@
 #include "common/host.hpp"
 
 namespace fmha {
-namespace {
 
-/// Bounds the workspace. So many parts for each block leave little idle time to win.
-constexpr int most_split_rounds = 4;
-
-/// The time that the last wave takes, as the number of keys that a block gets through meanwhile.
-double last_wave_cost(const Problem& p, int jobs, int resident, int splits) {
-  // Fitted on an H100, with tiles of 128 × 128 and a head_dim of 128.
-  constexpr double to_publish_a_part = 400;
-  constexpr double to_merge_a_part = 100;
-
-  const auto keys = static_cast<double>(keys_in_window(p));
-  const double shortest =
-      !has_diagonal(p) ? keys : std::max(static_cast<double>(keys_in_use(p) - p.seqlen_q), 0.0);
-  // The shortest jobs come last.
-  const double longest = jobs < resident ? keys : shortest;
-  if (splits == 1) return longest;
-  const auto rounds = static_cast<double>(ceil_div(jobs % resident * splits, resident));
-  return std::max(longest, rounds * (longest + shortest) / 2) / splits +
-         rounds * to_publish_a_part + splits * to_merge_a_part;
+int jobs_of(const Problem& p, const hopper::Plan& plan) {
+  return static_cast<int>(p.batch * p.heads / plan.packed_heads *
+                          ceil_div(p.seqlen_q, plan.tile_positions()));
 }
 
-}  // namespace
+int most_splits(int last_jobs, int resident) {
+  // Bounds the workspace. So many parts for each block leave little idle time to win.
+  constexpr int most_rounds = 4;
+  return last_jobs == 0 ? 1 : std::min(most_rounds * resident / last_jobs, most_hopper_splits);
+}
 
-bool pays_to_sort_jobs(const Task& task, const hopper::Plan& plan) {
-  // Fitted on an H100, with no windows.
+Waves waves_of(const Task& task, const hopper::Plan& plan, int splits) {
+  const int jobs = jobs_of(task.problem, plan);
+  const int resident = task.device.id.units * plan.occupancy;
+  const int left = jobs % resident;
+  splits = std::min(splits, most_splits(left, resident));
+  return {.jobs = jobs,
+          .blocks = std::min(jobs - left + left * splits, resident),
+          .split_jobs = splits > 1 ? left : 0,
+          .splits = splits};
+}
+
+bool pays_to_sort_jobs(const Task& task, const Traffic& traffic, const hopper::Plan& plan) {
+  // Fitted with no windows.
   constexpr std::int64_t most_flops_a_byte = 400;
   constexpr double most_uneven_share = 0.1875;
 
   const Problem& p = task.problem;
   if (!has_diagonal(p)) return false;
-  const std::int64_t positions = plan.tile_m / plan.packed_heads;
+  const std::int64_t positions = plan.tile_positions();
   // Decoding has one order, so that it keeps its program as its keys grow.
   if (p.window || p.seqlen_q <= std::max<std::int64_t>(positions, 16)) return true;
-  const std::int64_t bytes = bytes_of(p);
-  if (bytes <= task.device.cache_bytes / 2 || flops_of(p) / most_flops_a_byte >= bytes) return true;
+  const std::int64_t uneven_keys = p.seqlen_q - positions;
+  if (!is_ragged(p) && 8 * uneven_keys <= keys_in_use(p)) return false;
+  const auto [bytes, flops] = traffic;
+  if (bytes <= task.device.cache_bytes / 2 || flops / most_flops_a_byte >= bytes) return true;
   // What the multiprocessors would read if each had a longest job in place of a shortest.
-  const std::int64_t uneven_bytes = (p.seqlen_q - positions) * (p.head_dim + p.head_dim_v) *
+  const std::int64_t uneven_bytes = uneven_keys * (p.head_dim + p.head_dim_v) *
                                     element_bytes(kv_dtype_of(p)) * task.device.id.units;
   return static_cast<double>(uneven_bytes) > most_uneven_share * static_cast<double>(bytes);
-}
-
-Waves waves_of(const Task& task, const hopper::Plan& plan, int splits) {
-  const Problem& p = task.problem;
-  const auto jobs = static_cast<int>(p.batch * p.heads / plan.packed_heads *
-                                     ceil_div(p.seqlen_q * plan.packed_heads, plan.tile_m));
-  const int resident = task.device.id.units * plan.occupancy;
-  const int left = jobs % resident;
-  const int most =
-      left == 0 ? 1 : std::min(most_split_rounds * resident / left, most_hopper_splits);
-  if (splits == 0) {
-    splits = 1;
-    for (int more = 2; more <= most; ++more) {
-      if (last_wave_cost(p, jobs, resident, more) < last_wave_cost(p, jobs, resident, splits)) {
-        splits = more;
-      }
-    }
-  }
-  splits = std::min(splits, most);
-  return {.jobs = jobs,
-          .blocks = std::min(jobs - left + left * splits, resident),
-          .split_jobs = splits > 1 ? left : 0,
-          .splits = splits};
 }
 
 }  // namespace fmha

@@ -50,6 +50,14 @@ FMHA_DEVICE void load_input(u32 (&to)[4], const char* address) {
                : "l"(address));
 }
 
+/// For what an earlier kernel wrote. It may come from the multiprocessor's own cache.
+FMHA_DEVICE void load_global(u32 (&to)[4], const char* address) {
+  asm volatile("ld.global.v4.b32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+               : "l"(address)
+               : "memory");
+}
+
 /// Brings a word's sector into L2.
 FMHA_DEVICE void prefetch(const int* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));

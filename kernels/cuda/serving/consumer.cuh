@@ -59,29 +59,10 @@ class Consumer {
     const Strip strip = tile.strip(warp);
     const int rows = lesser(job.rows_from(tile, warp * warp_rows), warp_rows);
     if (rows <= 0) return;
-    if (job.parts == 1) return store(strip, rows, softmax, output, warp, lane);
+    if (job.parts == 1)
+      return store_rows(params_.operands.o, strip, rows, softmax, output, warp, lane);
     const Merge merge(params_, job, strip, rows, warp, lane);
     if (merge.publish(softmax, output)) merge.collect(params_.operands.o);
-  }
-
-  /// Eight lanes take a row of a panel. A box of TMA would reach into the next sequence.
-  FMHA_DEVICE void store(const Strip& strip, int rows, const Softmax& softmax, const Output& output,
-                         int warp, int lane) const {
-    const RowPair factor = strip.sequence.finish_rows<packed_heads>(
-        softmax, strip.head, strip.position, lane, strip.skew);
-    const int chunk = lane % 8;
-    stage_output(output, factor, warp, lane, [&](int panel, u32 staged) {
-      FMHA_UNROLL
-      for (int four = 0; four < warp_rows; four += 4) {
-        const int row = four + lane / 8;
-        u32 words[4];
-        ptx::load_shared(words, swizzled(staged, row, chunk));
-        char* const to = params_.operands.o.row(strip.sequence.query_batch(), strip.head_of(row),
-                                                strip.position_of(row));
-        if (row < rows && 8 * panel + chunk < head_dim_v / 8)
-          ptx::store_global(to + panel * panel_row_bytes + 16 * chunk, words);
-      }
-    });
   }
 
   const Params& params_;

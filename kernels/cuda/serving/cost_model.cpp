@@ -24,7 +24,6 @@ constexpr std::array all_tiles{Tiles{64, 64, 128, 1.31, 5.27},    Tiles{64, 128,
                                Tiles{128, 128, 128, 2.27, 10.33}, Tiles{128, 192, 64, 3.95, 14.66},
                                Tiles{256, 64, 64, 2.14, 13.69},   Tiles{256, 128, 64, 3.25, 19.96}};
 
-constexpr double start_us = 3.34;
 constexpr double published_feature_us = 2.45 / 128;
 constexpr double merged_element_us = 1.31 / (128 * 128);
 
@@ -47,15 +46,19 @@ double estimate_us(const Task& task, const Tiles& tiles, double least_us) {
   const std::int64_t parts =
       parts_of(task, count, tile_rows, JobKeys(p, positions, tiles.tile_n).longest);
   const double waves = static_cast<double>(count * parts) / task.device.id.units;
-  const double busiest_keys = JobKeys(p, positions, tiles.tile_n, parts)
-                                  .of_busiest_block(waves, std::ceil(waves) - std::floor(waves));
+  const JobKeys keys(p, positions, tiles.tile_n, parts);
+  // The shortest jobs come last, and other blocks wait for them.
+  const double busiest_keys =
+      waves < 1
+          ? keys.longest
+          : std::max(keys.longest, waves * keys.mean + (std::ceil(waves) - waves) * keys.shortest);
 
   const double block_us = (std::ceil(waves) * tiles.job_us + busiest_keys * tiles.key_ns / 1000) *
                           share_of_width(p, tiles.width);
   const double merge_us =
       static_cast<double>(p.head_dim_v) *
       (published_feature_us + static_cast<double>(parts * tile_rows) * merged_element_us);
-  return start_us + overlapped({block_us, least_us}) + (parts > 1 ? merge_us : 0);
+  return overlapped({block_us, least_us}) + (parts > 1 ? merge_us : 0);
 }
 
 }  // namespace
@@ -63,7 +66,7 @@ double estimate_us(const Task& task, const Tiles& tiles, double least_us) {
 TilesByCost serving_tiles_by_cost(const Task& task) {
   const Problem& p = task.problem;
   const auto width = static_cast<int>(std::bit_ceil(static_cast<unsigned>(padded_width(p))));
-  const double least_us = memory_us(p);
+  const double least_us = memory_us(task.device, bytes_of(p));
   TilesByCost by_cost;
   for (Tiles tiles : all_tiles) {
     const bool has_idle_consumer = tiles.tile_m - hopper::warpgroup_rows >= packed_rows(p);

@@ -25,8 +25,6 @@ constexpr int least_box_keys = 16;
 
 bool suits_tma(const Problem& p) { return p.page_size.value_or(0) % least_box_keys == 0; }
 
-std::int64_t width_of(const Problem& p) { return std::max(p.head_dim, p.head_dim_v); }
-
 bool is_wide(const Problem& p) {
   return hopper::Plan{static_cast<int>(p.head_dim), static_cast<int>(p.head_dim_v)}.is_wide();
 }
@@ -136,12 +134,6 @@ class ServingFamily : public CudaFamily, public FittedDefaults {
     if (!is_ragged(full) || full.batch < 4) return false;
     full.seqlens_q = full.seqlens_k = {};
     return bytes_of(full) >= many_bytes || flops_of(full) >= many_flops;
-  }
-
-  /// With other groups of heads cuda/hopper has the same tiles, and starts sooner.
-  [[nodiscard]] std::optional<double> estimate_us(const Task& task) const override {
-    if (!has_odd_group(task.problem) || is_wide(task.problem)) return std::nullopt;
-    return serving_tiles_by_cost(task).begin()->first;
   }
 
   [[nodiscard]] Config complete(const Task& task, Config config) const override {

@@ -28,13 +28,6 @@ constexpr int request_barrier = 15;
 constexpr int exchange_barrier = 14;
 constexpr int paired_values_offset = tile_n * panel_row_bytes;
 
-/// Behind a shuffle, the compiler cannot work out a lane's addresses once for all jobs, and hold
-/// them in registers that the work between needs.
-FMHA_DEVICE int fresh_lane() {
-  const int lane = ptx::thread_index() % 32;
-  return ptx::shuffle(lane, lane) & 31;
-}
-
 /// One tile of a KV head's rows, against one part of its keys. A sequence's row r is position
 /// r / group of the group's head r % group.
 struct Job {

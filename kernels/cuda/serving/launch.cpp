@@ -7,7 +7,6 @@
 #include <stdexcept>
 
 #include "common/host.hpp"
-#include "device/cuda/discovery.hpp"
 #include "device/cuda/function.hpp"
 #include "device/cuda/tensor_map_cache.hpp"
 #include "serving/plan.cuh"
@@ -51,10 +50,9 @@ class ServingKernel : public Kernel {
     workspace_bytes_ = serving::records_offset + records * serving::record_bytes(plan.head_dim_v);
     if (plan.is_wide()) {
       merge_.emplace(image, "merge");
-      // Earlier drivers cannot capture an early start in a graph.
       merge_grid_ = {.blocks = grid_.blocks * serving::merge_occupancy,
                      .threads = serving::merge_threads,
-                     .starts_early = cuda::offered_release() >= cuda::Release{12, 3}};
+                     .starts_early = can_start_early()};
     }
     if (!uses_tma) return;
     const std::vector<TensorSpec> specs = tensors_of(p);

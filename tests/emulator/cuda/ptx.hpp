@@ -99,6 +99,7 @@ inline void store_shared(u32 address, const u32 (&from)[4]) {
   host::store_shared(address, from, 4);
 }
 inline void load_input(u32 (&to)[4], const char* address) { host::load_global(to, address, 4); }
+inline void load_global(u32 (&to)[4], const char* address) { host::load_global(to, address, 4); }
 
 template <int Words>
 void load_shared(u32 (&to)[Words], u32 address) {
