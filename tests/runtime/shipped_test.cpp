@@ -120,8 +120,10 @@ TEST_F(Untuned, TheCostModelFindsTheClearWinners) {
 TEST_F(Untuned, DecodingEvensOutTheMultiprocessorsLoads) {
   EXPECT_EQ(tiles_for("batch=10,heads=32,kv_heads=8,seqlen_q=1,seqlen_k=2005,head_dim=128"),
             "cuda/decode 16x64x3");
-  EXPECT_EQ(tiles_for("batch=14,heads=32,seqlen_q=1,seqlen_k=383,head_dim=64"), "cuda/decode 16x64x3");
-  EXPECT_EQ(tiles_for("batch=60,heads=16,kv_heads=4,seqlen_q=1,seqlen_k=177,head_dim=256"), "cuda/decode 16x64x2");
+  EXPECT_EQ(tiles_for("batch=14,heads=32,seqlen_q=1,seqlen_k=383,head_dim=64"),
+            "cuda/decode 16x64x3");
+  EXPECT_EQ(tiles_for("batch=60,heads=16,kv_heads=4,seqlen_q=1,seqlen_k=177,head_dim=256"),
+            "cuda/decode 16x64x2");
 }
 
 // On an H200 clusters of 8 took 28% and 18% longer.
@@ -139,7 +141,8 @@ TEST_F(Untuned, AFamilyYieldsWhereALaterOneIsFaster) {
   EXPECT_THAT(tiles_for("heads=12,seqlen_q=155,seqlen_k=3466,head_dim=256"),
               StartsWith("cuda/hopper"));
   // On an H200 cuda/decode took over twice as long on each of these.
-  for (const std::string sizes : {"seqlen_q=1,seqlen_k=8611,head_dim=256", "seqlen_q=4,seqlen_k=9668,head_dim=64",
+  for (const std::string sizes :
+       {"seqlen_q=1,seqlen_k=8611,head_dim=256", "seqlen_q=4,seqlen_k=9668,head_dim=64",
         "batch=4,seqlen_q=8,seqlen_k=1233,head_dim=128"}) {
     EXPECT_THAT(tiles_for("heads=28,kv_heads=4,mask=causal," + sizes), StartsWith("cuda/hopper"));
   }
@@ -206,7 +209,8 @@ TEST_F(Untuned, MaskedJobsAreSortedUnlessTheyAreAlikeOrMemoryBoundsThem) {
   EXPECT_THAT(options("batch=13,heads=12,seqlen_q=100,seqlen_k=956,head_dim=128"),
               Contains("-DSORTS_JOBS=0"));
   // Jobs of nearly one length gain nothing by it.
-  EXPECT_THAT(options("heads=32,kv_heads=8,seqlen_q=256,seqlen_k=4096,head_dim=128"), Contains("-DSORTS_JOBS=0"));
+  EXPECT_THAT(options("heads=32,kv_heads=8,seqlen_q=256,seqlen_k=4096,head_dim=128"),
+              Contains("-DSORTS_JOBS=0"));
   EXPECT_THAT(options("heads=32,seqlen_q=1024,head_dim=128"), Contains("-DSORTS_JOBS=1"));
   EXPECT_THAT(options("heads=32,seqlen_q=8192,head_dim=128"), Contains("-DSORTS_JOBS=1"));
 }
@@ -219,7 +223,8 @@ TEST_F(Untuned, OnlyALargeRaggedBatchIsScheduledByItsLengths) {
 }
 
 TEST_F(Untuned, AGrowingCacheMeetsFewPrograms) {
-  for (const std::string heads : {"heads=32,kv_heads=8", "heads=12", "heads=16,kv_heads=1", "heads=28,kv_heads=4"}) {
+  for (const std::string heads :
+       {"heads=32,kv_heads=8", "heads=12", "heads=16,kv_heads=1", "heads=28,kv_heads=4"}) {
     for (const char* batch : {",batch=1", ",batch=3", ",batch=64"}) {
       Problem problem = parse_problem_key(heads + batch + ",seqlen_q=1,head_dim=128");
       std::set<std::vector<std::string>> programs;
@@ -233,21 +238,23 @@ TEST_F(Untuned, AGrowingCacheMeetsFewPrograms) {
 }
 
 TEST_F(Untuned, AConfigForFewerKeysKeepsItsProgram) {
-  for (const std::string sizes : {"heads=32,kv_heads=8,seqlen_q=4", "heads=24,kv_heads=1,seqlen_q=10"}) {
-  for (const auto& family : families) {
-    const Problem most = parse_problem_key(sizes + ",seqlen_k=8192,head_dim=64,mask=causal");
-    const Task task{most, device};
-    if (family->is_baseline() || !family->runs_on(device.kind) || family->unsupported(task))
-      continue;
-    const Config own = family->complete(task, {});
-    const Config config = dynamic_cast<const ShippedFamily&>(*family).for_fewer_keys(task, own);
-    for (Problem fewer = most; fewer.seqlen_k > 0; fewer.seqlen_k /= 2) {
-      EXPECT_EQ(family->infeasible({fewer, device}, config), std::nullopt);
-      EXPECT_EQ(family->program({fewer, device}, config)->options,
-                family->program(task, own)->options)
-          << family->name() << " with " << fewer.seqlen_k << " keys";
+  for (const std::string sizes :
+       {"heads=32,kv_heads=8,seqlen_q=4", "heads=24,kv_heads=1,seqlen_q=10"}) {
+    for (const auto& family : families) {
+      const Problem most = parse_problem_key(sizes + ",seqlen_k=8192,head_dim=64,mask=causal");
+      const Task task{most, device};
+      if (family->is_baseline() || !family->runs_on(device.kind) || family->unsupported(task))
+        continue;
+      const Config own = family->complete(task, {});
+      const Config config = dynamic_cast<const ShippedFamily&>(*family).for_fewer_keys(task, own);
+      for (Problem fewer = most; fewer.seqlen_k > 0; fewer.seqlen_k /= 2) {
+        EXPECT_EQ(family->infeasible({fewer, device}, config), std::nullopt);
+        EXPECT_EQ(family->program({fewer, device}, config)->options,
+                  family->program(task, own)->options)
+            << family->name() << " with " << fewer.seqlen_k << " keys";
+      }
     }
-  }}
+  }
 }
 
 }  // namespace

@@ -90,7 +90,8 @@ std::int64_t default_splits(const Task& task, std::int64_t tile_m, bool cluster)
   if (const auto splits = splits_that_fill_the_memory(task, tiles)) return *splits;
   const std::int64_t room = units / tiles;
   if (cluster) {
-    // A cluster lies within one GPC, so clusters of 4 or 8 may reach only 120 of 132 multiprocessors.
+    // A cluster lies within one GPC, so clusters of 4 or 8 may reach only 120 of 132
+    // multiprocessors.
     const bool overflows =
         has_long_rows(task.problem) && room >= 4 &&
         11 * tiles * static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(room)) > 10 * units;

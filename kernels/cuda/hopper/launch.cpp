@@ -57,7 +57,8 @@ class HopperKernel : public Kernel {
              {specs[tensor_v], {.positions = plan.box_keys, .in_words = true}}};
     output_ = specs[tensor_o];
     if (!plan.is_skewed()) {
-      maps_.emplace_back(output_, cuda::Box{.positions = hopper::warp_rows / heads, .heads = heads});
+      maps_.emplace_back(output_,
+                         cuda::Box{.positions = hopper::warp_rows / heads, .heads = heads});
     }
     if (waves.split_jobs == 0) return;
     // Every kernel keeps the same bytes for tickets, so that plans can share a workspace.
