@@ -65,7 +65,8 @@ Binary compile_for(DeviceKind kind, const Program& program) {
 Resources resources_of(DeviceKind kind, const Binary& binary) {
   const std::string symbol = gpu::entry_symbol(binary.image);
   if (kind == DeviceKind::hip) return hip::resources_in(binary.log, symbol);
-  Resources resources = cuda::resources_in(binary.log, symbol);
+  // A shipped program may also have a small kernel that merges, whose registers would mislead.
+  Resources resources = cuda::resources_in(binary.log, symbol.empty() ? "attention" : symbol);
   if (const std::string note = cuda::nvcc_note_in(binary.log); !note.empty()) {
     resources.warning += (resources.warning.empty() ? "" : "; ") + note;
   }

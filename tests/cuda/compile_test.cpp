@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "device/backends.hpp"
 #include "device/cuda/discovery.hpp"
 #include "device/cuda/nvrtc.hpp"
 #include "device/shared_library.hpp"
@@ -69,6 +70,19 @@ TEST_P(Nvrtc, DefaultConfigsNeitherSpillNorSerialiseWgmma) {
       EXPECT_NE(binary.assembly.find(is_hoppers ? "wgmma.mma_async" : "mma.sync"),
                 std::string::npos);
     }
+  }
+}
+
+TEST_P(Nvrtc, AnOddGroupWithManySplitsDoesNotSpill) {
+  const auto family = cuda_family(GetParam());
+  for (const std::string head_dim : {"64", "128", "256"}) {
+    const Problem problem = parse_problem_key(
+        "heads=28,kv_heads=4,seqlen_q=16,seqlen_k=16384,mask=causal,head_dim=" + head_dim);
+    const Task task{problem, cuda::describe_architecture("sm_90")};
+    const Config config = family->complete(task, {});
+    const Binary binary = cuda::compile(family->program(task, config).value_or(Program{{{}}}));
+    ASSERT_PRED_FORMAT2(testing::IsSubstring, "bytes spill stores", binary.log);
+    EXPECT_EQ(cuda::resources_in(binary.log).spill_bytes, 0) << config_text(config);
   }
 }
 
@@ -232,6 +246,14 @@ TEST(CudaHopper, PacksAWholeGroupWhereThatSavesJobs) {
   EXPECT_EQ(packed("heads=3,seqlen_q=100,seqlen_k=290", 192), 3);
   EXPECT_EQ(packed("heads=48,seqlen_q=2,seqlen_k=200", 128), 48);
   EXPECT_EQ(packed("heads=5,seqlen_q=130,seqlen_k=2100", 128), 5);
+}
+
+TEST(CudaHopper, ReportsTheRegistersOfItsMainKernel) {
+  const std::string log =
+      "Compiling entry function 'merge' for 'sm_90a'\n0 bytes spill stores\nUsed 128 registers\n"
+      "Compiling entry function 'attention' for 'sm_90a'\n0 bytes spill stores\nUsed 96 "
+      "registers\n";
+  EXPECT_EQ(resources_of(DeviceKind::cuda, {.log = log}).registers, 96);
 }
 
 TEST(CudaHopper, RefusesAProductThatIsWiderThanItsRegistersAtLaunch) {

@@ -24,7 +24,7 @@ void require_usable(const DeviceInfo& device);
 [[nodiscard]] Binary compile_cached(const Program& program);
 
 /// Registers, static shared memory, spills and warnings, from the log of compile(): those of the
-/// kernel with that symbol, else of the first.
+/// kernel with that symbol, else the most of any.
 [[nodiscard]] Resources resources_in(const std::string& log, const std::string& symbol = "");
 
 /// What programs for the device are compiled for: "sm_80", or "sm_90a" to have wgmma.
