@@ -11,6 +11,10 @@
 
 namespace fmha {
 
+/// With up to so many queries, libfmha runs one program for a range of key counts. So no rule that
+/// picks a program may then depend on the keys, once for_fewer_keys() has settled a config.
+constexpr std::int64_t most_decoding_queries = 16;
+
 [[nodiscard]] nearness::Sizes sizes_of(const Problem& problem);
 
 /// The problem's kind. Keeps of a padded batch's lists only that they are there; a packed batch

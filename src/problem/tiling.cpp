@@ -5,6 +5,7 @@
 
 #include "ops/attention/visible_keys.hpp"
 #include "problem/op.hpp"
+#include "problem/sizes.hpp"
 
 namespace fmha {
 namespace {
@@ -144,7 +145,7 @@ int hopper_packed_heads(const Problem& p, int64_t tile_m) {
   const auto jobs = [&](int64_t heads) {
     return group / heads * ceil_div(p.seqlen_q, tile_m / 64 * (64 / heads));
   };
-  const int64_t most_percent = p.seqlen_q > 16 && p.seqlen_k < 512 ? 80 : 95;
+  const int64_t most_percent = p.seqlen_q > most_decoding_queries && p.seqlen_k < 512 ? 80 : 95;
   return static_cast<int>(100 * jobs(group) <= most_percent * jobs(even) ? group : even);
 }
 

@@ -12,6 +12,7 @@
 #include "device/cuda/nvrtc.hpp"
 #include "kernels/families.hpp"
 #include "kernels/shipped_family.hpp"
+#include "problem/sizes.hpp"
 #include "select/results_file.hpp"
 #include "store/default_database.hpp"
 
@@ -150,11 +151,11 @@ std::int64_t KernelCache::room_for(std::int64_t tokens_q) const {
 /// Decoding has one more key at each step, and no time to choose again. So it chooses four times
 /// for each doubling, unless just these dimensions have been tuned.
 Dimensions KernelCache::to_choose_for(Dimensions dimensions) const {
-  constexpr std::int64_t most_queries = 16;
   constexpr std::int64_t least_step = 64;
   auto& [batch, queries, keys] = dimensions;
-  if (!chooser_ || problem_.layout == Layout::thd || queries > most_queries || keys <= queries ||
-      keys < 1 || keys > INT32_MAX || chooser_->has_winner(batch, queries, keys)) {
+  if (!chooser_ || problem_.layout == Layout::thd || queries > most_decoding_queries ||
+      keys <= queries || keys < 1 || keys > INT32_MAX ||
+      chooser_->has_winner(batch, queries, keys)) {
     return dimensions;
   }
   const auto step = std::max<std::int64_t>(std::bit_floor<std::uint32_t>(keys) / 4, least_step);

@@ -109,8 +109,8 @@ class Suitability {
     const auto yields = [&](const auto& one) {
       return fitted(*one) != nullptr && fitted(*one)->yields(task_);
     };
-    const auto best = std::find_if_not(families_.begin(), families_.end() - 1, yields);
-    return {*best, (*best)->complete(task_, {}), "default"};
+    const auto family = *std::find_if_not(families_.begin(), families_.end() - 1, yields);
+    return {family, family->complete(task_, {}), "default"};
   }
 
  private:

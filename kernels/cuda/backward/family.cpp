@@ -83,7 +83,7 @@ class BackwardFamily : public CudaFamily {
     config.insert({"splits", default_splits(task)});
     const bool zigzag =
         is_triangular(p) && p.heads / p.kv_heads > config.at("splits") && !p.deterministic;
-    const bool is_narrow = std::max(p.head_dim, p.head_dim_v) <= 64;
+    const bool is_narrow = width_of(p) <= 64;
     // A taller tile reads K and V less often, but leaves no room for the next job's K.
     const bool is_long = !p.window && p.seqlen_q >= (has_diagonal(p) ? 8192 : 4096);
     const std::vector<Preference> preferences{

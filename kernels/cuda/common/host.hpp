@@ -2,7 +2,6 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 
 #include "common/operands.cuh"
 #include "device/family.hpp"
@@ -18,11 +17,6 @@ namespace fmha {
 
 [[nodiscard]] inline std::int64_t width_of(const Problem& p) {
   return std::max(p.head_dim, p.head_dim_v);
-}
-
-/// Whether the number of heads that share a KV head is no power of two.
-[[nodiscard]] inline bool has_odd_group(const Problem& p) {
-  return !std::has_single_bit(static_cast<std::uint64_t>(p.heads / p.kv_heads));
 }
 
 /// Everything but the tensors.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/host.hpp"
+#include "problem/sizes.hpp"
 
 namespace fmha {
 
@@ -37,7 +38,7 @@ bool pays_to_sort_jobs(const Task& task, const Traffic& traffic, const hopper::P
   if (!has_diagonal(p)) return false;
   const std::int64_t positions = plan.tile_positions();
   // Decoding has one order, so that it keeps its program as its keys grow.
-  if (p.window || p.seqlen_q <= std::max<std::int64_t>(positions, 16)) return true;
+  if (p.window || p.seqlen_q <= std::max(positions, most_decoding_queries)) return true;
   const std::int64_t uneven_keys = p.seqlen_q - positions;
   if (!is_ragged(p) && 8 * uneven_keys <= keys_in_use(p)) return false;
   const auto [bytes, flops] = traffic;

@@ -49,7 +49,7 @@ std::int64_t default_tile_m(const Task& task) {
 
 /// For `deterministic`, whatever the batch. They fit every GPU.
 Config fixed_tiles(const Problem& p) {
-  return {{"tile_m", 64}, {"tile_n", std::max(p.head_dim, p.head_dim_v) > 128 ? 32 : 64}};
+  return {{"tile_m", 64}, {"tile_n", width_of(p) > 128 ? 32 : 64}};
 }
 
 class MmaKernel : public Kernel {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <numeric>
 
 #include "common/host.hpp"
@@ -24,6 +25,10 @@ namespace {
 constexpr int least_box_keys = 16;
 
 bool suits_tma(const Problem& p) { return p.page_size.value_or(0) % least_box_keys == 0; }
+
+bool has_odd_group(const Problem& p) {
+  return !std::has_single_bit(static_cast<std::uint64_t>(p.heads / p.kv_heads));
+}
 
 bool is_wide(const Problem& p) {
   return hopper::Plan{static_cast<int>(p.head_dim), static_cast<int>(p.head_dim_v)}.is_wide();
